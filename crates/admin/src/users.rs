@@ -1,0 +1,47 @@
+//! Users, and the one-time links that create them.
+
+use backroom_engine::explain;
+use backroom_engine::store::paging;
+use backroom_model::operations::{Issued, ListUsers, RemoveUser, Removed};
+use backroom_model::{Error, Page, Permission, Result, Role, User};
+use sqlx::PgConnection;
+
+use crate::secret;
+
+pub(crate) async fn invite(
+    connection: &mut PgConnection,
+    role: Role,
+    for_first_administrator: bool,
+) -> Result<Issued> {
+    if !role.may(Permission::Read) {
+        return Err(Error::invalid(format!("a {role} cannot use the console: create a token instead")));
+    }
+    let secret = secret::generate("bri")?;
+    sqlx::query(
+        "with expired as (delete from backroom.invitations where expires_at < now())
+         insert into backroom.invitations values ($1, $2, $3, now() + interval '1 day')",
+    )
+    .bind(secret::hash(&secret))
+    .bind(role.as_str())
+    .bind(for_first_administrator)
+    .execute(connection)
+    .await
+    .map_err(explain)?;
+    Ok(Issued { secret })
+}
+
+pub(crate) async fn list(connection: &mut PgConnection, request: &ListUsers) -> Result<Page<User>> {
+    let query = sqlx::query_scalar(
+        "select to_json(person) from (select name, role, created_at from backroom.users) person
+         where name > coalesce($1, '') order by name limit $2",
+    );
+    paging::fetch(connection, query.bind(&request.cursor), request.limit, |user: &User| user.name.clone())
+        .await
+}
+
+pub(crate) async fn remove(connection: &mut PgConnection, request: &RemoveUser) -> Result<Removed> {
+    let query = sqlx::query_scalar("delete from backroom.users where lower(name) = lower($1) returning name");
+    let name = query.bind(&request.name).fetch_optional(connection).await.map_err(explain)?;
+    name.map(|name| Removed { name })
+        .ok_or_else(|| Error::not_found(format!("no user is named \"{}\"", request.name)))
+}

@@ -1,0 +1,92 @@
+//! Running one attempt of an activity. Nothing here knows of queues.
+
+mod attempt;
+mod http;
+mod rust;
+mod secrets;
+mod signature;
+mod sql;
+
+use std::time::Duration;
+
+use backroom_model::{ActivityRule, Error, Result};
+
+pub use attempt::Attempt;
+pub(crate) use attempt::{Resources, Transaction};
+pub use rust::ActivityResult;
+pub(crate) use rust::RustActivity;
+pub(crate) use secrets::Secrets;
+
+pub(crate) enum Activity {
+    Sql(String),
+    Http(Box<http::HttpActivity>),
+    Rust(RustActivity),
+}
+
+/// Why an attempt failed.
+#[derive(Debug)]
+pub(crate) struct Failure {
+    pub error: String,
+    /// The least wait that the receiver asked for.
+    pub retry_after: Duration,
+    /// The statement was cut short. For a shared transaction, this means that sharing does not pay.
+    pub cancelled: bool,
+}
+
+impl Failure {
+    const LONGEST_ERROR: usize = 2000;
+
+    /// Cleans and cuts the text, so that recording it cannot fail.
+    pub fn new(error: impl AsRef<str>) -> Self {
+        let error = backroom_model::text::cut(error.as_ref(), Self::LONGEST_ERROR).replace('\0', "\u{fffd}");
+        Self { error, retry_after: Duration::ZERO, cancelled: false }
+    }
+}
+
+impl Activity {
+    pub fn check(rule: &ActivityRule) -> Result<()> {
+        let has_http_keys = !rule.headers.is_empty() || rule.sign_with.is_some() || rule.timeout.is_some();
+        match (&rule.sql, &rule.http, rule.rust) {
+            (None, Some(url), false) => http::HttpActivity::new(url, rule).map(drop),
+            (Some(_), None, false) | (None, None, true) if has_http_keys => {
+                Err(Error::invalid("headers, sign_with and timeout belong to http activities"))
+            }
+            (Some(statement), None, false) if statement.trim().is_empty() => {
+                Err(Error::invalid("sql is empty"))
+            }
+            (Some(_), None, false) | (None, None, true) => Ok(()),
+            _ => Err(Error::invalid("give exactly one of sql = \"…\", http = \"…\" and rust = true")),
+        }
+    }
+
+    /// `None` when it is a Rust activity and this program has no `function` for it.
+    pub fn new(rule: &ActivityRule, function: Option<&RustActivity>) -> Result<Option<Self>> {
+        Ok(match (&rule.sql, &rule.http) {
+            (Some(statement), _) => Some(Self::Sql(statement.clone())),
+            (_, Some(url)) => Some(Self::Http(Box::new(http::HttpActivity::new(url, rule)?))),
+            _ => function.cloned().map(Self::Rust),
+        })
+    }
+
+    /// Whether one attempt can take several payloads.
+    pub fn can_share(&self) -> bool {
+        matches!(self, Self::Sql(_))
+    }
+
+    pub async fn run(&self, attempt: Attempt, mut payloads: Vec<String>) -> Result<(), Failure> {
+        // The large futures are boxed, so that each quick Rust item does not pay to move them.
+        match self {
+            Self::Sql(statement) => Box::pin(sql::run(statement, attempt, payloads)).await,
+            Self::Http(http) => Box::pin(http.run(attempt, payloads.swap_remove(0))).await,
+            Self::Rust(function) => function.run(attempt, payloads.swap_remove(0)).await,
+        }
+    }
+}
+
+/// An error and its causes, without those that it already quotes.
+fn with_causes(error: &dyn std::error::Error) -> String {
+    let causes = std::iter::successors(error.source(), |cause| cause.source());
+    causes.map(ToString::to_string).fold(error.to_string(), |text, cause| {
+        if text.contains(&cause) { text } else { format!("{text}: {cause}") }
+    })
+}

@@ -1,0 +1,27 @@
+//! The SQL activity.
+
+use super::{Attempt, Failure};
+use crate::database::{describe, sqlstate};
+
+pub(super) async fn run(statement: &str, mut attempt: Attempt, payloads: Vec<String>) -> Result<(), Failure> {
+    let connection = attempt.transaction().await;
+    if payloads.len() > 1 {
+        // One slow or deadlocked item must not hold up the others. Unlike a lock time-out, this
+        // cannot be swallowed by the activity's own `exception when others`.
+        sqlx::raw_sql("set local statement_timeout = '250ms'").execute(&mut *connection).await?;
+    }
+    sqlx::query("select backroom.run_sql($1, $2)").bind(statement).bind(payloads).execute(connection).await?;
+    Ok(())
+}
+
+impl From<sqlx::Error> for Failure {
+    fn from(cause: sqlx::Error) -> Self {
+        match sqlstate(&cause) {
+            Some(code) => {
+                let failure = Self::new(format!("{} (SQLSTATE {code})", describe(&cause)));
+                Self { cancelled: code == "57014", ..failure }
+            }
+            None => Self::new(describe(&cause)),
+        }
+    }
+}

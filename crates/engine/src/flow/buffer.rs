@@ -1,0 +1,196 @@
+//! The items that a flow holds in memory, and the order in which those of one key may run.
+
+use std::collections::{HashMap, VecDeque};
+use std::mem::take;
+use std::sync::Arc;
+
+use super::{Item, Slots, Ticket};
+
+#[derive(Default)]
+pub(super) struct Buffer {
+    /// By position: every item from its read until its outcome has committed.
+    held: HashMap<i64, Held>,
+    bytes: usize,
+    /// Items that only need a thread. A key has at most one here.
+    runnable: VecDeque<Item>,
+    lanes: HashMap<Arc<str>, Lane>,
+    to_park: Vec<Ticket>,
+    /// Items that another node is still finishing. They hold up their keys and are not run.
+    elsewhere: Vec<Ticket>,
+}
+
+struct Held {
+    slot: Slots,
+    bytes: usize,
+}
+
+/// The held items of one key.
+#[derive(Default)]
+struct Lane {
+    /// How many are runnable, running, elsewhere, or waiting for their outcome to commit.
+    ahead: usize,
+    waiting: VecDeque<Item>,
+    parking: usize,
+    /// The key has, or is about to have, a row in `blocked_keys`.
+    blocked: bool,
+    /// One of them has failed, so not even an item with a place may run.
+    failed: bool,
+}
+
+impl Lane {
+    fn is_empty(&self) -> bool {
+        self.ahead == 0 && self.parking == 0
+    }
+
+    fn park_from(&mut self, first: usize, to_park: &mut Vec<Ticket>) {
+        self.blocked = true;
+        self.parking += self.waiting.len() - first;
+        to_park.extend(self.waiting.drain(first..).map(|item| item.ticket));
+    }
+}
+
+impl Buffer {
+    pub fn len(&self) -> usize {
+        self.held.len()
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    pub fn runnable(&self) -> &VecDeque<Item> {
+        &self.runnable
+    }
+
+    /// Takes in an item that was read, unless it is already held. A key may have `share` waiting.
+    pub fn admit(&mut self, item: Item, share: usize, is_elsewhere: bool) {
+        let bytes = item.payload.as_ref().map_or(0, String::len);
+        match self.held.entry(item.ticket.position) {
+            std::collections::hash_map::Entry::Occupied(_) => return,
+            std::collections::hash_map::Entry::Vacant(entry) => entry.insert(Held { slot: item.slot, bytes }),
+        };
+        self.bytes += bytes;
+        if let Some(key) = &item.ticket.key {
+            let lane = self.lanes.entry(key.clone()).or_default();
+            lane.blocked |= item.key_is_blocked;
+            let crowded = lane.ahead + lane.waiting.len() >= share;
+            if !is_elsewhere {
+                if lane.failed || !item.has_place && (lane.blocked || crowded) {
+                    lane.blocked = true;
+                    lane.parking += 1;
+                    return self.to_park.push(item.ticket);
+                }
+                if lane.ahead > 0 {
+                    return lane.waiting.push_back(item);
+                }
+            }
+            lane.ahead += 1;
+        }
+        if is_elsewhere { self.elsewhere.push(item.ticket) } else { self.runnable.push_back(item) }
+    }
+
+    /// Parks what each key has beyond its share, after that has shrunk.
+    pub fn trim(&mut self, share: usize) {
+        for lane in self.lanes.values_mut().filter(|lane| lane.waiting.len() >= share) {
+            lane.park_from(share - 1, &mut self.to_park);
+        }
+    }
+
+    /// The next item, and with it up to `most` in all that `can_share` a transaction, in key order.
+    pub fn take(&mut self, most: usize, can_share: impl Fn(&Item) -> bool) -> Vec<Item> {
+        let Some(first) = self.runnable.pop_front() else { return Vec::new() };
+        let most = if most > 1 && can_share(&first) { most } else { 1 };
+        let mut taken = vec![first];
+        while taken.len() < most {
+            let key = taken.last().and_then(|item| item.ticket.key.as_ref());
+            let follower = key.and_then(|key| self.lanes.get_mut(key)).and_then(|lane| {
+                lane.waiting.pop_front_if(|item| can_share(item)).inspect(|_| lane.ahead += 1)
+            });
+            match follower.or_else(|| self.runnable.pop_front_if(|item| can_share(item))) {
+                Some(item) => taken.push(item),
+                None => break,
+            }
+        }
+        taken
+    }
+
+    /// Sends the rest of a failed item's key to be parked.
+    pub fn fail(&mut self, ticket: &Ticket) {
+        if let Some(lane) = ticket.key.as_ref().and_then(|key| self.lanes.get_mut(key)) {
+            lane.failed = true;
+            lane.park_from(0, &mut self.to_park);
+        }
+    }
+
+    pub fn has_items_to_park(&self) -> bool {
+        !self.to_park.is_empty()
+    }
+
+    pub fn take_items_to_park(&mut self) -> Vec<Ticket> {
+        take(&mut self.to_park)
+    }
+
+    /// Lets go of an item that was taken, so that the next of its key can run.
+    /// Returns whether its key is blocked and now has nothing left to run.
+    pub fn finish(&mut self, ticket: &Ticket) -> bool {
+        self.let_go(ticket, |lane| lane.ahead -= 1)
+    }
+
+    /// As [`Self::finish`], for an item that has been parked.
+    pub fn finish_parking(&mut self, ticket: &Ticket) -> bool {
+        self.let_go(ticket, |lane| lane.parking -= 1)
+    }
+
+    fn let_go(&mut self, ticket: &Ticket, leave: impl FnOnce(&mut Lane)) -> bool {
+        self.bytes -= self.held.remove(&ticket.position).map_or(0, |held| held.bytes);
+        let Some(key) = &ticket.key else { return false };
+        let Some(lane) = self.lanes.get_mut(key) else { return false };
+        leave(lane);
+        if lane.ahead == 0 {
+            lane.failed = false;
+            if let Some(next) = lane.waiting.pop_front() {
+                lane.ahead = 1;
+                self.runnable.push_back(next);
+            }
+        }
+        let ran_dry = lane.blocked && lane.ahead == 0;
+        if lane.is_empty() {
+            self.lanes.remove(key);
+        }
+        ran_dry
+    }
+
+    /// Drops every item that has not started. Returns the lowest position that was held.
+    pub fn drop_unstarted(&mut self) -> Option<i64> {
+        let lowest = self.held.keys().min().copied();
+        for item in self.lanes.values_mut().flat_map(|lane| take(&mut lane.waiting)) {
+            self.bytes -= self.held.remove(&item.ticket.position).map_or(0, |held| held.bytes);
+        }
+        for ticket in
+            take(&mut self.runnable).into_iter().map(|item| item.ticket).chain(take(&mut self.elsewhere))
+        {
+            self.finish(&ticket);
+        }
+        for ticket in take(&mut self.to_park) {
+            self.finish_parking(&ticket);
+        }
+        lowest
+    }
+
+    /// Blocked keys whose parked items must wait for items that are held here.
+    pub fn busy_keys(&self) -> Vec<String> {
+        self.lanes
+            .iter()
+            .filter(|(_, lane)| lane.blocked && lane.ahead > 0)
+            .map(|(key, _)| key.to_string())
+            .collect()
+    }
+
+    /// The positions held in slots other than these, in order.
+    pub fn held_outside(&self, slots: Slots) -> Vec<i64> {
+        let outside = self.held.iter().filter(|(_, held)| !slots.meets(held.slot));
+        let mut positions: Vec<i64> = outside.map(|(position, _)| *position).collect();
+        positions.sort_unstable();
+        positions
+    }
+}

@@ -1,0 +1,64 @@
+//! What passes between a flow and the database.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::Slots;
+
+/// Names an item for as long as it stays ready.
+#[derive(Clone, Debug)]
+pub(crate) struct Ticket {
+    pub position: i64,
+    pub key: Option<Arc<str>>,
+}
+
+/// A row of `ready_items`.
+#[derive(Debug)]
+pub(crate) struct Item {
+    pub ticket: Ticket,
+    pub id: i64,
+    pub slot: Slots,
+    /// `None` when it was too large for its read. It is then fetched as the item starts.
+    pub payload: Option<String>,
+    pub size: u32,
+    pub attempts: u32,
+    pub revision: u32,
+    pub unfinished: u32,
+    /// It was retried, requeued or released, so its turn has come even though its key is blocked.
+    pub has_place: bool,
+    pub key_is_blocked: bool,
+}
+
+pub(crate) struct ReadRequest {
+    pub processor: i32,
+    pub slots: Slots,
+    pub cursor: i64,
+    pub limit: usize,
+}
+
+pub(crate) struct Failed {
+    pub ticket: Ticket,
+    pub error: String,
+    /// `None` breaks the item.
+    pub retry_in: Option<Duration>,
+}
+
+/// Outcomes that are written in one statement.
+#[derive(Default)]
+pub(crate) struct Batch {
+    pub done: Vec<Ticket>,
+    pub failed: Vec<Failed>,
+    pub parked: Vec<Ticket>,
+}
+
+impl Batch {
+    pub fn is_empty(&self) -> bool {
+        self.done.is_empty() && self.failed.is_empty() && self.parked.is_empty()
+    }
+}
+
+/// What the database must know to release parked items without passing an earlier one.
+pub(crate) struct Release {
+    pub cursor: i64,
+    pub busy_keys: Vec<String>,
+}

@@ -1,0 +1,77 @@
+//! One queue processor on one node: the items that it holds and the threads that run them.
+//!
+//! [`state::State`] makes every decision, under one lock and with no I/O. The node's reader and
+//! heartbeat, and this flow's writer and threads, bring it news and carry out what it asks.
+
+mod balance;
+mod buffer;
+mod item;
+mod ownership;
+mod pace;
+mod slots;
+mod state;
+mod thread;
+mod writer;
+
+use std::sync::Arc;
+
+use backroom_model::QueueProcessorRule;
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+
+pub(crate) use item::{Batch, Item, ReadRequest, Release, Ticket};
+pub(crate) use pace::{PREFETCH_BYTES, RELEASE_SHARE};
+pub(crate) use slots::Slots;
+pub(crate) use state::State;
+pub(crate) use writer::write_outcomes;
+
+use crate::activity::Activity;
+use crate::node::Member;
+
+/// How a processor is to be run now.
+pub(crate) struct Plan {
+    pub rule: QueueProcessorRule,
+    pub activity: Activity,
+}
+
+pub(crate) struct Flow {
+    pub processor: i32,
+    pub name: String,
+    member: Arc<Member>,
+    state: Mutex<State>,
+    wake_writer: Notify,
+}
+
+impl Flow {
+    pub fn new(processor: i32, name: String, member: Arc<Member>) -> Arc<Self> {
+        Arc::new(Self {
+            processor,
+            name,
+            member,
+            state: Mutex::new(State::new(processor)),
+            wake_writer: Notify::new(),
+        })
+    }
+
+    pub fn look<T>(&self, question: impl FnOnce(&State) -> T) -> T {
+        question(&self.state.lock())
+    }
+
+    /// Changes the state, then sets going whatever has work to do as a result.
+    pub fn update<T>(self: &Arc<Self>, change: impl FnOnce(&mut State) -> T) -> T {
+        let mut state = self.state.lock();
+        let result = change(&mut state);
+        let (threads, write, read) = (state.claim_threads(), state.has_outcomes(), state.is_behind());
+        drop(state);
+        for _ in 0..threads {
+            self.member.spawn_thread(thread::run_items(self.clone()));
+        }
+        if write {
+            self.wake_writer.notify_one();
+        }
+        if read {
+            self.member.wake_reader.notify_one();
+        }
+        result
+    }
+}

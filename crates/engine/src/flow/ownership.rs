@@ -1,0 +1,127 @@
+//! A flow's side of the heartbeat: which slots it owns, what it reports and what it gives away.
+
+use std::collections::HashSet;
+use std::mem::{replace, take};
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::{Plan, Slots, State, balance};
+use crate::store::leases::{Gift, Lease, Report};
+
+pub(super) struct Ownership {
+    pub slots: Slots,
+    /// Positions that other nodes are finishing after giving their slots away.
+    pub elsewhere: HashSet<i64>,
+    lease_until: Instant,
+    /// The database asks for care, because a node has died.
+    after_death: bool,
+    /// This node takes care, because an item's connection was lost.
+    careful_until: Option<Instant>,
+    was_crowded: bool,
+    gifts: Vec<Gift>,
+    hand_overs: usize,
+}
+
+impl Ownership {
+    pub fn new() -> Self {
+        Self {
+            slots: Slots::NONE,
+            elsewhere: HashSet::new(),
+            lease_until: Instant::now(),
+            after_death: false,
+            careful_until: None,
+            was_crowded: false,
+            gifts: Vec::new(),
+            hand_overs: 0,
+        }
+    }
+
+    pub fn has_lease(&self) -> bool {
+        Instant::now() < self.lease_until
+    }
+
+    /// Whether attempts are written down before they start.
+    pub fn is_careful(&self) -> bool {
+        self.after_death || self.careful_until.is_some()
+    }
+
+    pub fn be_careful_until(&mut self, time: Instant) {
+        self.careful_until = Some(time).filter(|time| *time > Instant::now()).max(self.careful_until);
+    }
+}
+
+impl State {
+    pub fn set_plan(&mut self, plan: Option<Plan>) {
+        self.plan = plan.map(Arc::new);
+        if self.plan.is_none() {
+            self.set_slots(Slots::NONE);
+        }
+        self.fit_window();
+    }
+
+    fn set_slots(&mut self, slots: Slots) {
+        let before = replace(&mut self.ownership.slots, slots);
+        if slots != before {
+            self.reset();
+            self.run_alone.clear();
+        }
+        if !slots.without(before).is_empty() {
+            self.rewind(0);
+        }
+    }
+
+    /// `None` when the node has no more use for a lease.
+    pub fn report(&mut self) -> Option<Report> {
+        (self.plan.is_some() || !self.is_idle()).then(|| Report {
+            processor: self.processor,
+            accepts: self.plan.is_some(),
+            has_room: self.is_starving() && (self.is_dry || self.ownership.slots.is_empty()),
+            busy_threads: self.threads,
+            handed_over: self.buffer.held_outside(self.ownership.slots),
+            gifts: take(&mut self.ownership.gifts),
+        })
+    }
+
+    /// Takes in a heartbeat's reply.
+    pub fn renew(&mut self, lease: &Lease, until: Instant) {
+        let elsewhere: HashSet<i64> =
+            lease.peers.iter().flat_map(|peer| &peer.handed_over).copied().collect();
+        if !self.ownership.elsewhere.is_subset(&elsewhere) {
+            self.reset();
+        }
+        self.ownership.elsewhere = elsewhere;
+        self.ownership.lease_until = until;
+        self.ownership.after_death = lease.careful;
+        self.ownership.careful_until.take_if(|time| *time <= Instant::now());
+        self.set_slots(if self.plan.is_some() { lease.slots } else { Slots::NONE });
+        self.wants_release |= lease.keys_due;
+        self.fit_window();
+    }
+
+    /// Stops using the slots that others should have. Returns whether there are any, in which case
+    /// the next report gives them away.
+    pub fn rebalance(&mut self, lease: &Lease) -> bool {
+        let Some(partitions) = self.plan.as_ref().map(|plan| plan.rule.partitions) else { return false };
+        let waiting: Slots = self.buffer.runnable().iter().map(|item| item.slot).collect();
+        let is_crowded = !waiting.is_empty() && self.threads >= self.thread_limit();
+        // A burst that is over by the next heartbeat is not worth a hand-over.
+        let stays_crowded = replace(&mut self.ownership.was_crowded, is_crowded) && is_crowded;
+        let crowded = if stays_crowded { waiting } else { Slots::NONE };
+        let gifts = balance::gifts(
+            self.ownership.slots,
+            crowded,
+            partitions,
+            &lease.peers,
+            self.ownership.hand_overs,
+        );
+        self.ownership.hand_overs += usize::from(!gifts.is_empty());
+        self.set_slots(self.ownership.slots.without(gifts.iter().map(|gift| gift.slots).collect()));
+        self.ownership.gifts = gifts;
+        !self.ownership.gifts.is_empty()
+    }
+
+    /// The written-down attempts that were still going when the node's threads were stopped.
+    pub fn take_interrupted(&mut self) -> Vec<i64> {
+        self.written_down.drain().collect()
+    }
+}

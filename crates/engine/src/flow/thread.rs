@@ -1,0 +1,131 @@
+//! A thread: it takes a job, runs it to one outcome, and takes the next.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::state::{Job, Outcome};
+use super::{Flow, Item, Plan, Ticket};
+use crate::activity::{Attempt, Failure, Transaction};
+use crate::database::sqlstate;
+use crate::store::{outcomes, reading};
+
+pub(super) async fn run_items(flow: Arc<Flow>) {
+    let mut next = flow.update(|state| state.first_job());
+    while let Some(job) = next {
+        let tickets: Vec<Ticket> = job.items.iter().map(|item| item.ticket.clone()).collect();
+        let outcome = run(&flow, job, &tickets).await.unwrap_or_else(|cause| {
+            tracing::warn!(processor = flow.name, "an attempt was cut off, and will be made again: {cause}");
+            Outcome::Unknown { careful_for: flow.member.settings.lease / 2 }
+        });
+        next = flow.update(|state| {
+            state.record(tickets, outcome);
+            state.next_job()
+        });
+        tokio::task::coop::consume_budget().await;
+    }
+}
+
+/// Someone else has recorded an outcome for the item.
+const GONE: Outcome = Outcome::Unknown { careful_for: Duration::ZERO };
+
+/// An error is the loss of a connection, which is not the item's failure.
+async fn run(flow: &Flow, job: Job, tickets: &[Ticket]) -> sqlx::Result<Outcome> {
+    let Job { plan, mut items, write_down } = job;
+    let (attempts, unfinished) = (items[0].attempts, items[0].unfinished);
+    // A first unfinished attempt may be a neighbour's doing. Later ones are made one at a time on
+    // each node, so they are the item's own.
+    if unfinished >= plan.rule.max_attempts.saturating_sub(attempts).max(2) {
+        let error =
+            format!("its node or its database connection died during each of the last {unfinished} attempts");
+        return Ok(Outcome::Failed { error, retry_in: None });
+    }
+    let suspect = if unfinished > 0 { Some(flow.member.suspects.lock().await) } else { None };
+    if (write_down || items[0].payload.is_none())
+        && !Box::pin(prepare(flow, &mut items[0], write_down)).await?
+    {
+        return Ok(GONE);
+    }
+
+    let started = Instant::now();
+    let (result, mut transaction) = attempt(flow, &plan, items).await;
+    if suspect.is_some() && result.is_ok() && transaction.is_none() {
+        // Its outcome must be safe before the next suspect starts.
+        transaction = Some(Box::pin(flow.member.resources.begin()).await);
+    }
+    let result = match transaction {
+        Some(transaction) => Box::pin(end(flow, transaction, result, tickets, started)).await?,
+        None => result.map(|()| Outcome::Done),
+    };
+    Ok(result.unwrap_or_else(|failure| match tickets {
+        [_] => {
+            let retry_in = plan.rule.retry_delay(attempts + 1, failure.retry_after);
+            Outcome::Failed { error: failure.error, retry_in }
+        }
+        _ => Outcome::Unshare { cancelled: failure.cancelled },
+    }))
+}
+
+/// Fetches a payload that was left out, and writes the attempt down. Returns whether to go on.
+async fn prepare(flow: &Flow, item: &mut Item, write_down: bool) -> sqlx::Result<bool> {
+    let (processor, position) = (flow.processor, item.ticket.position);
+    let mut transaction = flow.member.resources.begin().await;
+    if item.payload.is_none() {
+        item.payload = reading::payload(&mut transaction, processor, position).await?;
+    }
+    let is_ready =
+        !write_down || outcomes::count_unfinished(&mut transaction, processor, &[position], 1).await?;
+    transaction.commit().await?;
+    // Waiting for the connection may have outlasted the lease.
+    Ok(is_ready && item.payload.is_some() && flow.look(|state| state.ownership.has_lease()))
+}
+
+async fn attempt(flow: &Flow, plan: &Plan, items: Vec<Item>) -> (Result<(), Failure>, Option<Transaction>) {
+    let (transaction, slot) = Attempt::transaction_slot().await;
+    let first = &items[0];
+    let attempt = Attempt {
+        id: first.id,
+        number: first.attempts + 1,
+        revision: first.revision,
+        key: first.ticket.key.clone(),
+        resources: flow.member.resources.clone(),
+        transaction,
+    };
+    let result =
+        plan.activity.run(attempt, items.into_iter().filter_map(|item| item.payload).collect()).await;
+    (result, slot.lock().await.take())
+}
+
+/// Commits the activity's work together with its outcome, or rolls it back.
+async fn end(
+    flow: &Flow,
+    mut transaction: Transaction,
+    result: Result<(), Failure>,
+    tickets: &[Ticket],
+    started: Instant,
+) -> sqlx::Result<Result<Outcome, Failure>> {
+    let outcome = match result {
+        Ok(()) => match outcomes::complete(&mut transaction, flow.member.id, flow.processor, tickets).await {
+            Ok(true) => {
+                return match transaction.commit().await {
+                    Ok(()) => Ok(Ok(Outcome::Committed(started.elapsed()))),
+                    Err(cause) => blame(cause).map(Err),
+                };
+            }
+            Ok(false) => Ok(GONE),
+            Err(cause) => Err(blame(cause)?),
+        },
+        Err(failure) => Err(failure),
+    };
+    // This fails only if the connection has gone, and then that is what failed the activity.
+    transaction.rollback().await?;
+    Ok(outcome)
+}
+
+/// Tells a transaction that the activity spoiled, as by breaking a deferred constraint, from one
+/// that the database lost or could not write.
+fn blame(cause: sqlx::Error) -> sqlx::Result<Failure> {
+    match sqlstate(&cause) {
+        Some(code) if !matches!(&code[..2], "08" | "53" | "57" | "58") && code != "40P01" => Ok(cause.into()),
+        _ => Err(cause),
+    }
+}

@@ -1,0 +1,38 @@
+//! Queue processors on PostgreSQL, as a library. `docs/library.md` is the guide.
+//!
+//! ```no_run
+//! use backroom_engine::{ActivityResult, Attempt, Database, NewItem, Node, QueueProcessorRule, enqueue};
+//!
+//! async fn greet(name: String, attempt: Attempt) -> ActivityResult {
+//!     println!("item {} greets {name}", attempt.id());
+//!     Ok(())
+//! }
+//!
+//! # async fn run() -> backroom_engine::Result<()> {
+//! let database = Database::connect("postgres://localhost/shop").await?;
+//! let node = Node::builder(&database)
+//!     .activity("greet", greet)
+//!     .queue_processor("greetings", QueueProcessorRule::new("greet"))
+//!     .start()
+//!     .await?;
+//! enqueue(database.pool(), "greetings", NewItem::new(&"world")?).await?;
+//! node.shutdown().await;
+//! # Ok(())
+//! # }
+//! ```
+
+mod activity;
+mod database;
+mod flow;
+mod node;
+mod rules_file;
+pub mod store;
+
+pub use activity::{ActivityResult, Attempt};
+pub use backroom_model::{
+    ActivityRule, Error, ErrorKind, NewItem, Payload, QueueProcessorRule, Result, Rules, Span, When,
+};
+pub use database::{Database, explain};
+pub use node::{Node, NodeBuilder};
+pub use rules_file::{parse_rules, read_rules};
+pub use store::enqueue::{enqueue, enqueue_many};

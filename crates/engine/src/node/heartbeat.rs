@@ -1,0 +1,143 @@
+//! The heartbeat: it renews the node's leases, moves partitions, and follows changes to the rules.
+
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use backroom_model::{ActivityRule, Error, QueueProcessorRule, Result};
+use serde::Deserialize;
+use tokio::task::JoinSet;
+
+use super::builder::Settings;
+use super::link::Link;
+use super::session::Session;
+use super::{Backoff, housekeeping};
+use crate::activity::Activity;
+use crate::flow::{Flow, Plan, State, write_outcomes};
+use crate::store::leases::{self, Lease, Orders};
+use crate::store::rules::{self, InForce};
+
+/// Returns when the node has been taken for dead, or a writer has panicked.
+pub(super) async fn run(session: Rc<Session>) {
+    let lease = session.member.settings.lease;
+    let period = (lease / 8).min(Duration::from_millis(500));
+    let mut heart = Heart {
+        link: session.member.link().with_timeout((lease / 2).max(Duration::from_secs(2))),
+        session,
+        beats: 0,
+        rules_version: None,
+        last_beat: Instant::now(),
+        may_retire_from: Instant::now(),
+        next_rebalance: Instant::now(),
+        period,
+        writers: JoinSet::new(),
+    };
+    let mut backoff = Backoff::new("the heartbeat");
+    while heart.writers.try_join_next().is_none() {
+        let result = heart.beat().await;
+        match backoff.check(result).await {
+            Some(Next::Retired) => return,
+            Some(Next::Rest) => {
+                drop(tokio::time::timeout(period, heart.session.member.wake_heartbeat.notified()).await)
+            }
+            Some(Next::BeatAgain) | None => {}
+        }
+    }
+}
+
+enum Next {
+    Rest,
+    /// There is something new to report.
+    BeatAgain,
+    Retired,
+}
+
+struct Heart {
+    session: Rc<Session>,
+    link: Link,
+    period: Duration,
+    beats: i64,
+    rules_version: Option<i64>,
+    last_beat: Instant,
+    may_retire_from: Instant,
+    next_rebalance: Instant,
+    writers: JoinSet<()>,
+}
+
+impl Heart {
+    async fn beat(&mut self) -> sqlx::Result<Next> {
+        let (node, lease) = (self.session.member.id, self.session.member.settings.lease);
+        let reports: Vec<_> =
+            self.session.flows().iter().filter_map(|flow| flow.update(State::report)).collect();
+        self.beats += 1;
+        let sent = Instant::now();
+        // What silenced this node, such as the database being away, may have silenced the others.
+        if sent > self.last_beat + lease / 2 {
+            self.may_retire_from = sent + lease / 2;
+        }
+        let (number, may_retire) = (self.beats, sent >= self.may_retire_from);
+        let beat =
+            async |link: &mut _| leases::heartbeat(link, node, number, lease, may_retire, &reports).await;
+        let Some(orders) = self.link.call(beat).await? else { return Ok(Next::Retired) };
+        self.last_beat = sent;
+
+        if self.rules_version != Some(orders.rules_version) {
+            // Slots that were just given must not be used under a rule that has since been disabled.
+            let in_force = self.link.call(rules::in_force).await?;
+            in_force.into_iter().for_each(|processor| self.follow(processor));
+            self.rules_version = Some(orders.rules_version);
+            return Ok(Next::BeatAgain);
+        }
+        // The lease is counted from before it was asked for, so it ends here before it does there.
+        let has_gifts = self.obey(&orders, sent + lease);
+        housekeeping::expect_due_in(&self.session, orders.next_due_in);
+        self.session.lease_until.send_replace(sent + lease);
+        Ok(if has_gifts { Next::BeatAgain } else { Next::Rest })
+    }
+
+    /// Returns whether some flow now has slots to give away.
+    fn obey(&mut self, orders: &Orders, lease_until: Instant) -> bool {
+        // Beats that were woken early would take every burst for lasting load.
+        let rebalances = Instant::now() >= self.next_rebalance;
+        if rebalances {
+            self.next_rebalance = Instant::now() + self.period / 2;
+        }
+        let (none, mut has_gifts) = (Lease::default(), false);
+        for flow in self.session.flows() {
+            let lease = orders.processors.get(&flow.processor).unwrap_or(&none);
+            has_gifts |= flow.update(|state| {
+                state.renew(lease, lease_until);
+                rebalances && state.rebalance(lease)
+            });
+        }
+        has_gifts
+    }
+
+    fn follow(&mut self, processor: InForce) {
+        let member = &self.session.member;
+        let plan = plan(&processor, &member.settings).unwrap_or_else(|error| {
+            tracing::error!("this node cannot run \"{}\": {error}", processor.name);
+            None
+        });
+        let plan = plan.filter(|_| !self.session.is_leaving.get());
+        let mut flows = self.session.flows.borrow_mut();
+        if plan.is_some() || flows.contains_key(&processor.id) {
+            let flow = flows.entry(processor.id).or_insert_with(|| {
+                let flow = Flow::new(processor.id, processor.name, member.clone());
+                self.writers.spawn_local(write_outcomes(flow.clone()));
+                flow
+            });
+            flow.update(|state| state.set_plan(plan));
+        }
+    }
+}
+
+/// `None` when the processor is disabled, is for other nodes, or needs a function that this one lacks.
+fn plan(processor: &InForce, settings: &Settings) -> Result<Option<Plan>> {
+    let rule = QueueProcessorRule::deserialize(&processor.rule).map_err(Error::internal)?;
+    if !rule.enabled || !settings.node_types.contains(&rule.node_type) {
+        return Ok(None);
+    }
+    let activity = ActivityRule::deserialize(&processor.activity).map_err(Error::internal)?;
+    let activity = Activity::new(&activity, settings.functions.get(&rule.activity))?;
+    Ok(activity.map(|activity| Plan { rule, activity }))
+}

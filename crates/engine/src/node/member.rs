@@ -1,0 +1,94 @@
+//! What a node's loops and flows share for as long as it keeps one row in `nodes`.
+
+use std::hash::{BuildHasher, RandomState};
+use std::sync::{Arc, OnceLock};
+
+use sqlx::postgres::PgConnectOptions;
+use tokio::runtime::Handle;
+use tokio::sync::{Mutex, MutexGuard, Notify};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use super::builder::Settings;
+use super::link::Link;
+use crate::activity::Resources;
+use crate::database::pool_options;
+use crate::store::leases;
+
+pub(crate) struct Member {
+    pub id: i64,
+    pub settings: Arc<Settings>,
+    pub resources: Arc<Resources>,
+    /// Held by an item that was running when a node died, so that such items run one at a time.
+    pub suspects: Mutex<()>,
+    pub wake_reader: Notify,
+    pub wake_heartbeat: Notify,
+    pub wake_promoter: Notify,
+    /// Cancelled when a thread has panicked, after which the flows cannot be trusted.
+    pub(super) fault: CancellationToken,
+    pub(super) connection: PgConnectOptions,
+    /// Flows share these, so the number of connections does not grow with the processors.
+    writer_links: [Mutex<Link>; 3],
+    runtime: Handle,
+    threads: TaskTracker,
+    stop_threads: CancellationToken,
+}
+
+impl Member {
+    pub(super) async fn join(settings: &Arc<Settings>, runtime: &Handle) -> sqlx::Result<Arc<Self>> {
+        // Whoever retires this member finds its connections by this name.
+        let name = format!("backroom node {:016x}", RandomState::new().hash_one(&settings.name));
+        let connection = settings.connection.clone().application_name(&name);
+        let join = async |link: &mut _| {
+            leases::join(link, &settings.name, &settings.node_types, settings.lease).await
+        };
+        let id = Link::new(&connection).call(join).await?;
+        let pool = {
+            let _on_the_activities_runtime = runtime.enter();
+            let options = pool_options().max_connections(settings.activity_connections);
+            // BEGIN finds a dead connection just as well.
+            options.test_before_acquire(false).connect_lazy_with(connection.clone())
+        };
+        let (installation, secrets) = (settings.installation.clone(), settings.secrets.clone());
+        Ok(Arc::new(Self {
+            id,
+            settings: settings.clone(),
+            resources: Arc::new(Resources { pool, installation, secrets, http_client: OnceLock::new() }),
+            suspects: Mutex::new(()),
+            wake_reader: Notify::new(),
+            wake_heartbeat: Notify::new(),
+            wake_promoter: Notify::new(),
+            fault: CancellationToken::new(),
+            writer_links: std::array::from_fn(|_| Mutex::new(Link::new(&connection))),
+            connection,
+            runtime: runtime.clone(),
+            threads: TaskTracker::new(),
+            stop_threads: CancellationToken::new(),
+        }))
+    }
+
+    pub(super) fn link(&self) -> Link {
+        Link::new(&self.connection)
+    }
+
+    pub async fn writer_link(&self, processor: i32) -> MutexGuard<'_, Link> {
+        self.writer_links[processor.unsigned_abs() as usize % self.writer_links.len()].lock().await
+    }
+
+    pub fn spawn_thread(&self, thread: impl Future<Output = ()> + Send + 'static) {
+        let (stop, fault) = (self.stop_threads.clone(), self.fault.clone());
+        let supervised = async move {
+            let on_panic = fault.drop_guard();
+            stop.run_until_cancelled(thread).await;
+            on_panic.disarm();
+        };
+        self.threads.spawn_on(supervised, &self.runtime);
+    }
+
+    /// Cancels the running activities, and waits a moment for them to be dropped.
+    pub(super) async fn stop_threads(&self) {
+        self.stop_threads.cancel();
+        self.threads.close();
+        let _ = tokio::time::timeout(std::time::Duration::from_secs(1), self.threads.wait()).await;
+    }
+}

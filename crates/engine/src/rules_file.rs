@@ -1,0 +1,105 @@
+//! Reading rules from TOML, with errors that name the file, the line and the nearest valid key.
+
+use std::collections::BTreeMap;
+use std::io::Read;
+use std::path::Path;
+
+use backroom_model::{ActivityRule, Error, QueueProcessorRule, Result, RuleKind, Rules};
+use serde::Deserialize;
+use toml::Spanned;
+
+use crate::store::rules::{check_activity, check_queue_processor, suggestion};
+
+const LARGEST_FILE: u64 = 16 << 20;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct File {
+    activity: BTreeMap<Spanned<String>, ActivityRule>,
+    queue_processor: BTreeMap<Spanned<String>, QueueProcessorRule>,
+}
+
+/// Reads rules files into one set, in which each rule may be declared once.
+pub fn read_rules(paths: &[impl AsRef<Path>]) -> Result<Rules> {
+    let mut rules = Rules::default();
+    for path in paths {
+        let name = path.as_ref().display().to_string();
+        let mut text = String::new();
+        let size = std::fs::File::open(path)
+            .and_then(|file| file.take(LARGEST_FILE + 1).read_to_string(&mut text))
+            .map_err(|cause| {
+                Error::invalid(format!("cannot read it: {cause}. Rules are a UTF-8 text file.")).at(&name)
+            })?;
+        if size as u64 > LARGEST_FILE {
+            return Err(Error::invalid("a rules file may have at most 16 MiB: split it").at(&name));
+        }
+        add(&mut rules, &text, &name)?;
+    }
+    Ok(rules)
+}
+
+/// Parses rules. Errors call the text `source`.
+pub fn parse_rules(text: &str, source: &str) -> Result<Rules> {
+    let mut rules = Rules::default();
+    add(&mut rules, text, source)?;
+    Ok(rules)
+}
+
+fn add(rules: &mut Rules, text: &str, source: &str) -> Result<()> {
+    let place =
+        |offset: usize| format!("{source}:{}", text.get(..offset).unwrap_or("").matches('\n').count() + 1);
+    let file: File = toml::from_str(text).map_err(|cause| {
+        let offset = cause.span().map_or(0, |span| span.start);
+        Error::invalid(reword(cause.message(), key_before(text, offset))).at(place(offset))
+    })?;
+    merge(&mut rules.activity, file.activity, RuleKind::Activity, check_activity, place)?;
+    merge(
+        &mut rules.queue_processor,
+        file.queue_processor,
+        RuleKind::QueueProcessor,
+        check_queue_processor,
+        place,
+    )
+}
+
+fn merge<Rule>(
+    rules: &mut BTreeMap<String, Rule>,
+    declared: BTreeMap<Spanned<String>, Rule>,
+    kind: RuleKind,
+    check: fn(&str, &Rule) -> Result<()>,
+    place: impl Fn(usize) -> String,
+) -> Result<()> {
+    for (name, rule) in declared {
+        let (offset, name) = (name.span().start, name.into_inner());
+        check(&name, &rule).map_err(|error| error.at(place(offset)))?;
+        if rules.insert(name.clone(), rule).is_some() {
+            let message = format!("{kind} \"{name}\" is also in an earlier file: keep one of them");
+            return Err(Error::invalid(message).at(place(offset)));
+        }
+    }
+    Ok(())
+}
+
+/// The key whose value starts at `offset`. The value is never quoted, as it might be a secret.
+fn key_before(text: &str, offset: usize) -> Option<&str> {
+    text.get(..offset)?
+        .trim_end_matches(' ')
+        .strip_suffix('=')?
+        .trim_end()
+        .rsplit(['\n', ' ', '{', '\t'])
+        .next()
+}
+
+/// Serde writes "unknown field `x`, expected one of `a`, `b`", and has no other way to list them.
+fn reword(message: &str, key: Option<&str>) -> String {
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    match (message.starts_with("unknown field"), quoted.next(), key) {
+        (true, Some(unknown), _) => {
+            let valid: Vec<&str> = quoted.collect();
+            let nearest = suggestion(unknown, valid.iter().copied(), 0.0).unwrap_or_default();
+            format!("unknown key \"{unknown}\".{nearest} The keys here are {}.", valid.join(", "))
+        }
+        (_, _, Some(key)) => format!("{key}: {}", message.replace("variant", "value")),
+        _ => message.to_owned(),
+    }
+}

@@ -1,0 +1,32 @@
+//! Queueing from Rust. REST and the command line come through here too.
+
+use backroom_model::{NewItem, Result};
+use sqlx::PgExecutor;
+
+use crate::explain;
+
+/// Queues an item and returns its id. In a transaction, the item exists only if that commits.
+pub async fn enqueue(executor: impl PgExecutor<'_>, processor: &str, item: NewItem) -> Result<i64> {
+    enqueue_many(executor, processor, &[item]).await.map(|ids| ids[0])
+}
+
+/// Queues all of the items, in order, or none of them. Returns their ids.
+pub async fn enqueue_many(
+    executor: impl PgExecutor<'_>,
+    processor: &str,
+    items: &[NewItem],
+) -> Result<Vec<i64>> {
+    sqlx::query_scalar("select backroom.enqueue_many($1, $2::text[], null, null, $3, $4)")
+        .bind(processor)
+        .bind(items.iter().map(|item| item.payload.as_str()).collect::<Vec<_>>())
+        .bind(if_any(items, |item| item.key.as_deref()))
+        .bind(if_any(items, |item| item.run_at))
+        .fetch_one(executor)
+        .await
+        .map_err(explain)
+}
+
+/// An option of every item, or nothing to send when no item has it.
+fn if_any<'a, T>(items: &'a [NewItem], option: impl Fn(&'a NewItem) -> Option<T>) -> Option<Vec<Option<T>>> {
+    items.iter().any(|item| option(item).is_some()).then(|| items.iter().map(option).collect())
+}

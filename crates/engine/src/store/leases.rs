@@ -1,0 +1,94 @@
+//! The statements by which a node joins the cluster, stays in it and leaves.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use sqlx::PgConnection;
+use sqlx::types::Json;
+
+use crate::flow::Slots;
+
+/// What a node says of one processor. It loses the lease of any that it leaves out.
+#[derive(Serialize)]
+pub(crate) struct Report {
+    pub processor: i32,
+    pub accepts: bool,
+    pub has_room: bool,
+    pub busy_threads: u32,
+    pub handed_over: Vec<i64>,
+    pub gifts: Vec<Gift>,
+}
+
+#[derive(Debug, PartialEq, Serialize)]
+pub(crate) struct Gift {
+    pub node: i64,
+    pub slots: Slots,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Orders {
+    pub rules_version: i64,
+    pub next_due_in: Option<f64>,
+    pub processors: HashMap<i32, Lease>,
+}
+
+#[derive(Default, Deserialize)]
+pub(crate) struct Lease {
+    pub slots: Slots,
+    pub careful: bool,
+    pub keys_due: bool,
+    pub peers: Vec<Peer>,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Peer {
+    pub node_id: i64,
+    pub slots: Slots,
+    pub accepts: bool,
+    pub has_room: bool,
+    pub handed_over: Vec<i64>,
+}
+
+pub(crate) async fn join(
+    connection: &mut PgConnection,
+    name: &str,
+    node_types: &[String],
+    lease: Duration,
+) -> sqlx::Result<i64> {
+    sqlx::query_scalar(
+        "insert into backroom.nodes (name, node_types, connection_name, expires_at)
+         values ($1, $2, current_setting('application_name'), now() + make_interval(secs => $3))
+         returning id",
+    )
+    .bind(name)
+    .bind(node_types)
+    .bind(lease.as_secs_f64())
+    .fetch_one(connection)
+    .await
+}
+
+/// `None` means that the node was taken for dead, and its leases have gone to others.
+pub(crate) async fn heartbeat(
+    connection: &mut PgConnection,
+    node: i64,
+    number: i64,
+    lease: Duration,
+    may_retire: bool,
+    reports: &[Report],
+) -> sqlx::Result<Option<Orders>> {
+    let orders: Option<Json<Orders>> =
+        sqlx::query_scalar("select backroom.heartbeat($1, $2, make_interval(secs => $3), $4, $5)")
+            .bind(node)
+            .bind(number)
+            .bind(lease.as_secs_f64())
+            .bind(may_retire)
+            .bind(Json(reports))
+            .fetch_one(connection)
+            .await?;
+    Ok(orders.map(|orders| orders.0))
+}
+
+pub(crate) async fn leave(connection: &mut PgConnection, node: i64) -> sqlx::Result<()> {
+    sqlx::query("select backroom.retire_node($1)").bind(node).execute(connection).await.map(drop)
+}

@@ -1,0 +1,22 @@
+//! All of the engine's SQL. The public modules hold the bodies of operations, which run on the
+//! caller's connection, inside its transaction.
+
+pub mod broken;
+pub(crate) mod enqueue;
+pub mod items;
+pub(crate) mod leases;
+pub(crate) mod outcomes;
+pub mod paging;
+pub mod processors;
+pub(crate) mod reading;
+pub mod rules;
+
+use backroom_model::Result;
+use sqlx::PgExecutor;
+
+use crate::explain;
+
+/// Tells this installation from any other.
+pub async fn installation_id(executor: impl PgExecutor<'_>) -> Result<String> {
+    sqlx::query_scalar("select id from backroom.installation").fetch_one(executor).await.map_err(explain)
+}

@@ -1,0 +1,85 @@
+//! The statements that find ready items, make delayed ones ready, and roll the figures up.
+
+use std::sync::Arc;
+
+use chrono::{DateTime, Utc};
+use futures::TryStreamExt;
+use sqlx::postgres::PgRow;
+use sqlx::{PgConnection, Row};
+
+use crate::flow::{Item, ReadRequest, Slots, Ticket};
+
+#[derive(sqlx::FromRow)]
+pub(crate) struct Sample {
+    pub last_position: i64,
+    pub open_transactions: Vec<i64>,
+    pub server_started_at: DateTime<Utc>,
+}
+
+pub(crate) async fn sample(connection: &mut PgConnection) -> sqlx::Result<Sample> {
+    sqlx::query_as("select * from backroom.sample_positions()").fetch_one(connection).await
+}
+
+/// Returns the items for each request, in order of position. Requests are in order of processor.
+pub(crate) async fn read(
+    connection: &mut PgConnection,
+    requests: &[ReadRequest],
+    largest_payload: usize,
+    last_position: i64,
+    (open, floors): (Vec<i64>, Vec<i64>),
+) -> sqlx::Result<Vec<Vec<Item>>> {
+    let mut items: Vec<Vec<Item>> = requests.iter().map(|_| Vec::new()).collect();
+    let mut rows = sqlx::query("select * from backroom.read_ready($1, $2, $3, $4, $5, $6, $7, $8)")
+        .bind(requests.iter().map(|request| request.processor).collect::<Vec<_>>())
+        .bind(requests.iter().map(|request| request.slots.0).collect::<Vec<_>>())
+        .bind(requests.iter().map(|request| request.cursor).collect::<Vec<_>>())
+        .bind(requests.iter().map(|request| request.limit as i32).collect::<Vec<_>>())
+        .bind(largest_payload as i32)
+        .bind(last_position)
+        .bind(open)
+        .bind(floors)
+        .fetch(connection);
+    while let Some(row) = rows.try_next().await? {
+        let processor: i32 = row.try_get(0)?;
+        if let Ok(index) = requests.binary_search_by_key(&processor, |request| request.processor) {
+            items[index].push(item_of(&row)?);
+        }
+    }
+    Ok(items)
+}
+
+fn item_of(row: &PgRow) -> sqlx::Result<Item> {
+    let count = |column: usize| row.try_get(column).map(i32::unsigned_abs);
+    Ok(Item {
+        ticket: Ticket { position: row.try_get(1)?, key: row.try_get::<Option<&str>, _>(4)?.map(Arc::from) },
+        id: row.try_get(2)?,
+        slot: Slots::only(row.try_get(3)?),
+        payload: row.try_get(5)?,
+        size: count(6)?,
+        attempts: count(7)?,
+        revision: count(8)?,
+        unfinished: count(9)?,
+        has_place: row.try_get(10)?,
+        key_is_blocked: row.try_get(11)?,
+    })
+}
+
+/// A payload that its read left out. `None` means that the item is no longer ready.
+pub(crate) async fn payload(
+    connection: &mut PgConnection,
+    processor: i32,
+    position: i64,
+) -> sqlx::Result<Option<String>> {
+    let statement = "select backroom.payload_of(id, payload)::text from backroom.ready_items
+                     where processor_id = $1 and position = $2";
+    sqlx::query_scalar(statement).bind(processor).bind(position).fetch_optional(connection).await
+}
+
+/// Returns the seconds until the next delayed item is due.
+pub(crate) async fn promote_due_items(connection: &mut PgConnection) -> sqlx::Result<Option<f64>> {
+    sqlx::query_scalar("select backroom.promote_due_items(5000)").fetch_one(connection).await
+}
+
+pub(crate) async fn roll_up(connection: &mut PgConnection) -> sqlx::Result<()> {
+    sqlx::query("select backroom.roll_up()").execute(connection).await.map(drop)
+}

@@ -1,0 +1,112 @@
+//! Items, as they are queued and as they are listed.
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+
+use crate::{Payload, Result};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an object such as {\"payload\": …}")]
+pub struct NewItem {
+    pub payload: Payload,
+    /// Items with the same key run one at a time, in order.
+    pub key: Option<String>,
+    pub run_at: Option<DateTime<Utc>>,
+}
+
+impl NewItem {
+    pub fn new(payload: &impl Serialize) -> Result<Self> {
+        Payload::new(payload).map(Self::from)
+    }
+
+    pub fn key(self, key: impl Into<String>) -> Self {
+        Self { key: Some(key.into()), ..self }
+    }
+
+    pub fn run_at(self, time: DateTime<Utc>) -> Self {
+        Self { run_at: Some(time), ..self }
+    }
+}
+
+impl From<Payload> for NewItem {
+    fn from(payload: Payload) -> Self {
+        Self { payload, key: None, run_at: None }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ItemState {
+    /// Waiting for a thread, or running.
+    #[default]
+    Ready,
+    Scheduled,
+    Blocked,
+    Broken,
+}
+
+impl ItemState {
+    pub const ALL: [Self; 4] = [Self::Ready, Self::Scheduled, Self::Blocked, Self::Broken];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Ready => "ready",
+            Self::Scheduled => "scheduled",
+            Self::Blocked => "blocked",
+            Self::Broken => "broken",
+        }
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|state| state.as_str() == name)
+    }
+}
+
+/// An item that is not yet processed or removed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Item {
+    pub id: i64,
+    pub state: ItemState,
+    pub key: Option<String>,
+    pub queued_at: DateTime<Utc>,
+    pub run_at: DateTime<Utc>,
+    /// Failed attempts since it was queued or last requeued.
+    pub attempts: u32,
+    /// The payload's size in bytes.
+    pub size: u32,
+    /// Lists leave out a payload of more than 8 KiB.
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "present")]
+    pub payload: Option<Payload>,
+    /// The failed item of its key that it waits for.
+    pub blocked_by: Option<i64>,
+    pub broken_at: Option<DateTime<Utc>>,
+    /// The last attempt's error.
+    pub error: Option<String>,
+}
+
+/// A broken item with all that is known of it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BrokenItem {
+    pub item: Item,
+    /// The payload as it was queued, if it has been edited.
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "present")]
+    pub original_payload: Option<Payload>,
+    /// The last 100 failed attempts, newest first, including those before a requeue.
+    pub history: Vec<FailedAttempt>,
+    /// How many items of its key are blocked behind it.
+    pub blocks: u64,
+    pub as_of: DateTime<Utc>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FailedAttempt {
+    pub number: u32,
+    pub failed_at: DateTime<Utc>,
+    pub node: String,
+    pub error: String,
+}
+
+/// Reads `null` as the payload `null`, which a plain `Option` would take for no payload.
+fn present<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Option<Payload>, D::Error> {
+    Payload::deserialize(from).map(Some)
+}

@@ -1,0 +1,22 @@
+//! Rules, states, requests and replies as plain data. It does no I/O, and builds for wasm.
+
+mod access;
+mod error;
+mod item;
+pub mod operations;
+mod page;
+mod payload;
+mod queue_processor;
+mod rules;
+pub mod text;
+
+pub use access::{Actor, AuditEntry, Permission, Role, Token, User};
+pub use error::{Error, ErrorKind, Result};
+pub use item::{BrokenItem, FailedAttempt, Item, ItemState, NewItem};
+pub use page::Page;
+pub use payload::Payload;
+pub use queue_processor::{QueueProcessor, QueueProcessorState};
+pub use rules::{
+    ActivityRule, HeaderValue, Ordering, QueueProcessorRule, RuleChange, RuleKind, Rules, SecretName, Span,
+    When, check_name,
+};

@@ -1,0 +1,166 @@
+//! Operations on items: queueing, listing, and mending broken ones.
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+
+use super::{About, Operation};
+use crate::Permission::{Operate, Queue, Read};
+use crate::text::counted;
+use crate::{BrokenItem, Item, ItemState, NewItem, Page, Payload};
+
+/// Queues all of the items or none. Over REST, the body is `items`, or a single item.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Enqueue {
+    pub processor: String,
+    pub items: Vec<NewItem>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Queued {
+    /// Present when there is exactly one item.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<i64>,
+    pub ids: Vec<i64>,
+}
+
+impl Operation for Enqueue {
+    type Reply = Queued;
+    const ABOUT: About = About::post("enqueue", Queue, "/queue-processors/{processor}/items");
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ListItems {
+    pub processor: String,
+    #[serde(default)]
+    pub state: ItemState,
+    pub cursor: Option<String>,
+    pub limit: Option<u32>,
+}
+
+impl Operation for ListItems {
+    type Reply = Page<Item>;
+    const ABOUT: About = About::get("list-items", Read, "/queue-processors/{processor}/items");
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ListBrokenItems {
+    pub processor: String,
+    pub cursor: Option<String>,
+    pub limit: Option<u32>,
+}
+
+impl Operation for ListBrokenItems {
+    type Reply = Page<Item>;
+    const ABOUT: About = About::get("list-broken-items", Read, "/queue-processors/{processor}/broken-items");
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct GetBrokenItem {
+    pub processor: String,
+    pub id: i64,
+}
+
+impl Operation for GetBrokenItem {
+    type Reply = BrokenItem;
+    const ABOUT: About =
+        About::get("get-broken-item", Read, "/queue-processors/{processor}/broken-items/{id}");
+}
+
+/// Replaces a broken item's payload. The one that it was queued with is kept.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct EditBrokenItem {
+    pub processor: String,
+    pub id: i64,
+    pub payload: Payload,
+    #[serde(default)]
+    pub requeue: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Edited {
+    /// False when the payload was already the same.
+    pub changed: bool,
+}
+
+impl Operation for EditBrokenItem {
+    type Reply = Edited;
+    const ABOUT: About =
+        About::post("edit-broken-item", Operate, "/queue-processors/{processor}/broken-items/{id}/edit");
+
+    fn summary(&self, edited: &Edited) -> String {
+        let id = self.id;
+        match (edited.changed, self.requeue) {
+            (true, true) => format!("Saved the payload of item {id} and requeued it."),
+            (true, false) => format!("Saved the payload of item {id}."),
+            (false, true) => format!("Requeued item {id} with its payload unchanged."),
+            (false, false) => format!("The payload of item {id} is unchanged."),
+        }
+    }
+}
+
+/// Matches the broken items that meet every condition given. An empty filter matches all.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct BrokenFilter {
+    pub key: Option<String>,
+    pub error_contains: Option<String>,
+    pub broken_before: Option<DateTime<Utc>>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Affected {
+    pub count: u64,
+}
+
+/// Gives broken items fresh attempts. It takes either `ids` or a `filter`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RequeueBrokenItems {
+    pub processor: String,
+    pub ids: Option<Vec<i64>>,
+    pub filter: Option<BrokenFilter>,
+}
+
+impl Operation for RequeueBrokenItems {
+    type Reply = Affected;
+    const ABOUT: About =
+        About::post("requeue-broken-items", Operate, "/queue-processors/{processor}/broken-items/requeue");
+
+    fn summary(&self, affected: &Affected) -> String {
+        affected.summary("Requeued", self.ids.as_deref())
+    }
+}
+
+/// Deletes broken items, which lets the items behind them run. It takes either `ids` or a `filter`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RemoveBrokenItems {
+    pub processor: String,
+    pub ids: Option<Vec<i64>>,
+    pub filter: Option<BrokenFilter>,
+}
+
+impl Operation for RemoveBrokenItems {
+    type Reply = Affected;
+    const ABOUT: About =
+        About::post("remove-broken-items", Operate, "/queue-processors/{processor}/broken-items/remove");
+
+    fn summary(&self, affected: &Affected) -> String {
+        affected.summary("Removed", self.ids.as_deref())
+    }
+}
+
+impl Affected {
+    fn summary(&self, verb: &str, ids: Option<&[i64]>) -> String {
+        let done = format!("{verb} {}.", counted(self.count, "item"));
+        match ids.map_or(0, |ids| (ids.len() as u64).saturating_sub(self.count)) {
+            0 => done,
+            others => format!("{done} Skipped {}: not broken in this processor.", counted(others, "id")),
+        }
+    }
+}

@@ -1,0 +1,13 @@
+//! One page of a list.
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Page<T> {
+    pub items: Vec<T>,
+    /// The `cursor` of the next page, if there is one.
+    pub next: Option<String>,
+    /// The database's time. Ages are measured from it, never from a node's or a browser's clock.
+    pub as_of: DateTime<Utc>,
+}

@@ -1,0 +1,73 @@
+//! A queue processor's state and figures.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{ItemState, QueueProcessorRule};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum QueueProcessorState {
+    Running,
+    Disabled,
+    /// It is enabled, but no live node has its node type and its activity.
+    NoNode,
+}
+
+impl QueueProcessorState {
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Running => "Running",
+            Self::Disabled => "Disabled",
+            Self::NoNode => "No node",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct QueueProcessor {
+    pub name: String,
+    pub state: QueueProcessorState,
+    /// The rule in force: as declared, with any override on top.
+    pub rule: QueueProcessorRule,
+    pub ready: u64,
+    pub scheduled: u64,
+    pub blocked: u64,
+    pub broken: u64,
+    pub processed: u64,
+    /// Whether a count above [`Self::COUNT_CAP`] is an estimate.
+    pub estimated: bool,
+    pub oldest_ready_seconds: Option<f64>,
+    pub nodes: u32,
+    pub busy_threads: u32,
+    /// Items processed a second, over the last 10 to 20 seconds.
+    pub rate: f64,
+    /// Items processed in each of the last thirty periods of ten seconds, oldest first.
+    pub recent: Vec<u64>,
+    /// The start of the newest broken item's error.
+    pub last_error: Option<String>,
+}
+
+impl QueueProcessor {
+    pub const COUNT_CAP: u64 = 100_000;
+
+    pub fn count(&self, state: ItemState) -> u64 {
+        match state {
+            ItemState::Ready => self.ready,
+            ItemState::Scheduled => self.scheduled,
+            ItemState::Blocked => self.blocked,
+            ItemState::Broken => self.broken,
+        }
+    }
+
+    /// A count as people read it. An estimate starts with `~`.
+    pub fn count_text(&self, state: ItemState) -> String {
+        let count = self.count(state);
+        let mark = if self.estimated && count >= Self::COUNT_CAP { "~" } else { "" };
+        format!("{mark}{}", crate::text::thousands(count))
+    }
+
+    /// Threads in use, and threads in the cluster, as in `3/10`.
+    pub fn threads_text(&self) -> String {
+        format!("{}/{}", self.busy_threads, self.nodes * self.rule.threads)
+    }
+}

@@ -1,0 +1,142 @@
+-- The public functions that queue items. They all end in `enqueue_many` on text.
+
+-- Refuses the first payload that is too large or that `jsonb` cannot hold, saying which and why.
+-- The error's column field is the payload's number, from 1.
+create function backroom.check_payloads(payloads text[]) returns void
+language plpgsql as $$
+declare
+    payload text;
+    number integer := 0;
+    detail text;
+    unchecked_text boolean := getdatabaseencoding() = 'SQL_ASCII';
+begin
+    foreach payload in array payloads loop
+        number := number + 1;
+        if payload is null then
+            raise exception 'it is null' using errcode = 'null_value_not_allowed',
+                detail = 'For an item with no data, pass {}.';
+        elsif octet_length(payload) > 16777216 then
+            raise exception 'it has % bytes, and the limit is 16 MiB', octet_length(payload)
+                using errcode = 'program_limit_exceeded', detail = 'Store the data elsewhere and queue a reference to it.';
+        elsif payload::jsonb is null or unchecked_text and convert_to(payload, 'UTF8') is null then
+            -- Never true. Unlike PERFORM, a condition makes the casts without starting a query.
+            exit;
+        end if;
+    end loop;
+exception when data_exception or program_limit_exceeded or statement_too_complex then
+    get stacked diagnostics detail = pg_exception_detail;
+    raise exception '% was refused: %. %',
+        case when cardinality(payloads) = 1 then 'the payload' else 'payload ' || number end,
+        sqlerrm, coalesce(nullif(left(detail, 200), ''), 'It must be JSON that the jsonb type can hold.')
+        using errcode = case when sqlstate = '54000' then '54000' else '22023' end, column = number;
+end $$;
+
+-- A transaction that notifies holds a database-wide lock through its commit, so only one producer
+-- at a time does. Readers find the others' items by polling.
+create function backroom.wake_readers() returns void
+language plpgsql as $$
+begin
+    if current_setting('backroom.notify', true) is distinct from 'off'
+        and pg_try_advisory_xact_lock(1650553707, 1) then
+        perform pg_notify('backroom', 'ready');
+    end if;
+end $$;
+
+create function backroom.enqueue_many(
+    processor text, payloads text[], key text default null, run_at timestamptz default null,
+    keys text[] default null, run_ats timestamptz[] default null
+) returns bigint[]
+language plpgsql security definer
+set search_path = pg_catalog, pg_temp set enable_seqscan = off set jit = off
+set plan_cache_mode = force_generic_plan as $$
+declare
+    target backroom.processors;
+    queued timestamptz := clock_timestamp();
+    ids bigint[];
+begin
+    select * into target from backroom.processors where name = processor;
+    if not found then
+        raise exception 'there is no queue processor named "%"', processor using errcode = 'undefined_object',
+            hint = 'Declare it in a rules file and run `backroom apply FILE`.';
+    elsif coalesce(cardinality(payloads), 0) = 0 then
+        return '{}';
+    elsif cardinality(keys) <> cardinality(payloads) or cardinality(run_ats) <> cardinality(payloads) then
+        raise exception 'keys and run_ats must have one element for each of the % payloads', cardinality(payloads)
+            using errcode = 'invalid_parameter_value';
+    elsif target.needs_time and run_at is null
+        and (run_ats is null or array_position(run_ats, null) is not null) then
+        raise exception 'queue processor "%" is delayed, so each item needs a run_at', processor
+            using errcode = 'invalid_parameter_value';
+    end if;
+    if key is not null or keys is not null then
+        if exists (select from unnest(keys || key) given where octet_length(given) > 1000) then
+            raise exception 'a key may have at most 1000 bytes' using errcode = 'invalid_parameter_value';
+        end if;
+    end if;
+    if run_at is not null or run_ats is not null then
+        if exists (select from unnest(run_ats || run_at) given where given >= '10000-01-01 UTC') then
+            raise exception 'run_at must be before the year 10000' using errcode = 'invalid_parameter_value';
+        end if;
+    end if;
+    perform backroom.check_payloads(payloads), backroom.wake_readers(),
+        -- Readers rely on a transaction having its id before it takes a position.
+        pg_current_xact_id();
+
+    with given as (
+        select nextval('backroom.positions') as id, item.payload, octet_length(item.payload) as size,
+            coalesce(item.key, enqueue_many.key) collate "C" as key,
+            greatest(coalesce(item.run_at, enqueue_many.run_at), queued) as run_at
+        from unnest(payloads, keys, run_ats) as item (payload, key, run_at)
+    ), item as (
+        select given.id, given.key, given.run_at, given.size,
+            case when backroom.is_large(given.size) then given.payload end as large_payload,
+            case when not backroom.is_large(given.size) then given.payload::json end as payload,
+            -- SHA-256 gives the same slot on any machine that a dump is restored to.
+            coalesce(get_byte(sha256(convert_to(given.key, 'UTF8')), 0), hashint8(given.id)) & 63 as slot,
+            -- An item must not overtake one of its key that has fallen due and is not yet moved.
+            given.run_at > queued or given.key is not null and exists (
+                select from backroom.delayed_items earlier
+                where earlier.processor_id = target.id and earlier.key = given.key
+                    and not earlier.parked and earlier.place is null and earlier.run_at <= queued
+                offset 0 -- keeps this a probe for each item
+            ) as waits
+        from given
+    ), ready as (
+        insert into backroom.ready_items (position, id, processor_id, slot, key, payload, size, queued_at, run_at)
+        select item.id, item.id, target.id, item.slot, item.key, item.payload, item.size, queued, item.run_at
+        from item where not item.waits
+    ), scheduled as (
+        insert into backroom.delayed_items (parked, id, processor_id, slot, key, payload, size, queued_at, run_at)
+        select false, item.id, target.id, item.slot, item.key, item.payload, item.size, queued, item.run_at
+        from item where item.waits
+    ), large as (
+        insert into backroom.large_payloads (item_id, payload)
+        select item.id, item.large_payload::json from item where item.large_payload is not null
+    )
+    select array_agg(item.id) into ids from item;
+    return ids;
+end $$;
+
+create function backroom.enqueue_many(
+    processor text, payloads json[], key text default null, run_at timestamptz default null,
+    keys text[] default null, run_ats timestamptz[] default null
+) returns bigint[]
+language sql return backroom.enqueue_many(processor, payloads::text[], key, run_at, keys, run_ats);
+
+create function backroom.enqueue_many(
+    processor text, payloads jsonb[], key text default null, run_at timestamptz default null,
+    keys text[] default null, run_ats timestamptz[] default null
+) returns bigint[]
+language sql return backroom.enqueue_many(processor, payloads::text[], key, run_at, keys, run_ats);
+
+create function backroom.enqueue(processor text, payload text, key text default null, run_at timestamptz default null)
+returns bigint language sql return (backroom.enqueue_many(processor, array[payload], key, run_at))[1];
+
+create function backroom.enqueue(processor text, payload json, key text default null, run_at timestamptz default null)
+returns bigint language sql return backroom.enqueue(processor, payload::text, key, run_at);
+
+create function backroom.enqueue(processor text, payload jsonb, key text default null, run_at timestamptz default null)
+returns bigint language sql return backroom.enqueue(processor, payload::text, key, run_at);
+
+-- The only function that runs with its owner's rights. The others are useless without table rights.
+revoke execute on function backroom.enqueue_many(text, text[], text, timestamptz, text[], timestamptz[]) from public;

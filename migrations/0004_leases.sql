@@ -1,0 +1,134 @@
+-- Live nodes, and which slots of each processor they own.
+
+create table backroom.nodes (
+    id bigint primary key generated always as identity,
+    name text not null,
+    node_types text[] not null,
+    -- The `application_name` of its connections.
+    connection_name text not null,
+    started_at timestamptz not null default now(),
+    expires_at timestamptz not null,
+    -- Numbers its heartbeats, so that one which was given up on cannot land late.
+    beat bigint not null default 0
+);
+
+create table backroom.leases (
+    processor_id integer not null references backroom.processors,
+    node_id bigint not null references backroom.nodes on delete cascade,
+    -- One bit for each slot. No two leases of a processor share a bit.
+    slots bigint not null default 0,
+    -- Positions that the node is still finishing in slots that it gave away.
+    handed_over bigint[] not null,
+    -- False while it only finishes what it has started.
+    accepts boolean not null,
+    has_room boolean not null,
+    busy_threads integer not null,
+    primary key (processor_id, node_id)
+);
+
+create function backroom.owns(slots bigint, slot smallint) returns boolean
+language sql immutable return (slots >> slot) & 1 = 1;
+
+-- Ends a node's leases, and its connections, whose open transactions would hold up its successors.
+create function backroom.retire_node(node bigint) returns void
+language sql as $$
+    with retired as (delete from backroom.nodes where id = node returning connection_name)
+    select count(pg_terminate_backend(pid))
+    from retired join pg_stat_activity on application_name = connection_name
+    where datname = current_database() and usename = current_user and pid <> pg_backend_pid();
+    select pg_notify('backroom', 'changed');
+$$;
+
+-- Renews a node's leases, records its reports, moves slots, and tells it all that it must act on.
+-- Returns null when the node has been retired. The shapes are those of the engine's `store::leases`.
+create function backroom.heartbeat(node bigint, number bigint, lease interval, may_retire boolean, reports jsonb)
+returns jsonb
+language plpgsql set enable_seqscan = off set enable_bitmapscan = off set jit = off as $$
+declare
+    gift record;
+begin
+    -- One heartbeat at a time moves slots.
+    perform pg_advisory_xact_lock(1650553707, 2);
+    update backroom.nodes set expires_at = clock_timestamp() + lease, beat = number
+    where id = node and beat < number;
+    if not found then
+        return null;
+    end if;
+
+    if may_retire and exists (select from backroom.nodes where expires_at < now()) then
+        -- The time for care starts when some node takes the slots, which may be much later.
+        update backroom.data_flows set careful_until = 'infinity'
+        where processor_id in (
+            select processor_id from backroom.leases join backroom.nodes on id = node_id where expires_at < now()
+        );
+        perform backroom.retire_node(id) from backroom.nodes where expires_at < now();
+    end if;
+
+    with report as (
+        select * from jsonb_to_recordset(reports)
+            as report (processor integer, handed_over bigint[], accepts boolean, has_room boolean, busy_threads integer)
+    ), ended as (
+        delete from backroom.leases where node_id = node and processor_id not in (select processor from report)
+    )
+    insert into backroom.leases (processor_id, node_id, handed_over, accepts, has_room, busy_threads)
+    select processor, node, handed_over, accepts, has_room, busy_threads
+    from (
+        select * from report
+        except
+        select processor_id, handed_over, accepts, has_room, busy_threads from backroom.leases where node_id = node
+    ) changed
+    on conflict (processor_id, node_id) do update
+    set handed_over = excluded.handed_over, accepts = excluded.accepts, has_room = excluded.has_room,
+        busy_threads = excluded.busy_threads;
+
+    for gift in
+        select held.processor_id, given.node as receiver, given.slots & held.slots as slots
+        from jsonb_to_recordset(reports) as report (processor integer, gifts jsonb)
+        cross join jsonb_to_recordset(report.gifts) as given (node bigint, slots bigint)
+        join backroom.leases held on held.processor_id = report.processor and held.node_id = heartbeat.node
+    loop
+        update backroom.leases set slots = slots & ~gift.slots
+        where processor_id = gift.processor_id and node_id = node;
+        -- It must ask again for more, so a node that has just died is given to only once.
+        update backroom.leases set slots = slots | gift.slots, has_room = false
+        where processor_id = gift.processor_id and node_id = gift.receiver and accepts;
+        perform pg_notify('backroom', 'changed');
+    end loop;
+
+    update backroom.leases set slots = 0 where node_id = node and not accepts and slots <> 0;
+    if found then
+        perform pg_notify('backroom', 'changed');
+    end if;
+
+    update backroom.leases mine set slots = mine.slots | free.slots
+    from (select processor_id, ~bit_or(slots) as slots from backroom.leases group by processor_id) free
+    where mine.processor_id = free.processor_id and mine.node_id = node and mine.accepts and free.slots <> 0;
+
+    update backroom.data_flows set careful_until = now() + lease / 2
+    where careful_until = 'infinity'
+        and processor_id in (select processor_id from backroom.leases where node_id = node and slots <> 0);
+
+    return jsonb_build_object(
+        'rules_version', (select rules_version from backroom.installation),
+        'next_due_in', (
+            select extract(epoch from min(run_at) - clock_timestamp()) from backroom.delayed_items where not parked
+        ),
+        'processors', (
+            select coalesce(jsonb_object_agg(mine.processor_id, jsonb_build_object(
+                'slots', mine.slots,
+                'careful', flow.careful_until > now(),
+                'keys_due', exists (
+                    select from backroom.blocked_keys gate
+                    where gate.processor_id = mine.processor_id and gate.due and backroom.owns(mine.slots, gate.slot)
+                    offset 0
+                ),
+                'peers', (
+                    select coalesce(jsonb_agg(peer order by peer.node_id), '[]') from backroom.leases peer
+                    where peer.processor_id = mine.processor_id and peer.node_id <> node
+                )
+            )), '{}')
+            from backroom.leases mine join backroom.data_flows flow using (processor_id)
+            where mine.node_id = node
+        )
+    );
+end $$;

@@ -1,0 +1,23 @@
+-- Runs a SQL activity once for each payload, each as if it had a transaction to itself. Where that
+-- cannot be arranged for several, it fails as a time-out does, and the caller runs them one by one.
+-- A SET clause here would reach the activity, so there is none.
+create function backroom.run_sql(statement text, payloads text[]) returns void
+language plpgsql as $$
+declare
+    payload text;
+    shared boolean := cardinality(payloads) > 1;
+begin
+    -- Once constraints are checked, there is no way to defer again just those that were deferred.
+    if shared and exists (select from pg_catalog.pg_constraint where condeferred) then
+        raise exception 'the database has deferred constraints' using errcode = 'query_canceled';
+    end if;
+    foreach payload in array payloads loop
+        execute statement using payload::jsonb;
+        set constraints all immediate;
+        reset role;
+        reset all;
+        if shared and pg_catalog.pg_my_temp_schema() <> 0 then
+            raise exception 'temporary tables would outlive their item' using errcode = 'query_canceled';
+        end if;
+    end loop;
+end $$;
