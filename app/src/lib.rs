@@ -1,1 +1,31 @@
+//! The console. It is rendered on the server, works there with plain forms, and is then hydrated.
+//!
+//! It depends on the model alone, and reaches the operations through [`Backend`].
 
+mod backend;
+pub mod forms;
+mod frame;
+mod keys;
+mod live;
+mod pages;
+pub mod paths;
+mod root;
+mod visit;
+mod widgets;
+
+pub use backend::{Backend, NotFoundHook};
+pub use live::ALL_PROCESSORS;
+pub use root::shell;
+pub use visit::{Notice, Visit};
+
+#[cfg(feature = "hydrate")]
+#[wasm_bindgen::prelude::wasm_bindgen]
+pub fn hydrate() {
+    use leptos::prelude::*;
+
+    std::panic::set_hook(Box::new(|panic| leptos::logging::error!("{panic}")));
+    let sent = document().body().and_then(|body| body.get_attribute("data-visit")).unwrap_or_default();
+    let visit: Visit = serde_json::from_str(&sent).expect("the server sends a visit with every page");
+    leptos::server_fn::client::set_server_url(visit.base.clone().leak());
+    leptos::mount::hydrate_body(move || root::app(visit));
+}

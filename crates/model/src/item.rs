@@ -95,7 +95,6 @@ pub struct BrokenItem {
     pub history: Vec<FailedAttempt>,
     /// How many items of its key are blocked behind it.
     pub blocks: u64,
-    pub as_of: DateTime<Utc>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

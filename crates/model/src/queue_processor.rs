@@ -59,11 +59,17 @@ impl QueueProcessor {
         }
     }
 
+    pub fn is_estimate(&self, state: ItemState) -> bool {
+        self.estimated && self.count(state) >= Self::COUNT_CAP
+    }
+
     /// A count as people read it. An estimate starts with `~`.
     pub fn count_text(&self, state: ItemState) -> String {
-        let count = self.count(state);
-        let mark = if self.estimated && count >= Self::COUNT_CAP { "~" } else { "" };
-        format!("{mark}{}", crate::text::thousands(count))
+        format!(
+            "{}{}",
+            if self.is_estimate(state) { "~" } else { "" },
+            crate::text::thousands(self.count(state))
+        )
     }
 
     /// Threads in use, and threads in the cluster, as in `3/10`.

@@ -1,1 +1,7 @@
+//! A real database for each test, and ways to wait for a condition.
 
+mod database;
+mod wait;
+
+pub use database::TestDatabase;
+pub use wait::{until, until_equal};

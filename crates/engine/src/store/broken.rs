@@ -7,7 +7,7 @@ use backroom_model::{BrokenItem, Error, FailedAttempt, Item, Result};
 use sqlx::PgConnection;
 use sqlx::types::Json;
 
-use super::{paging, processors};
+use super::processors;
 use crate::explain;
 
 fn not_broken(processor: &str, id: i64) -> Error {
@@ -41,7 +41,6 @@ pub async fn get(connection: &mut PgConnection, request: &GetBrokenItem) -> Resu
         original_payload: original.as_deref().map(str::parse).transpose()?,
         history: history.0,
         blocks: blocks.unsigned_abs(),
-        as_of: paging::now(connection).await?,
     })
 }
 

@@ -37,6 +37,6 @@ pub fn number(cursor: Option<&str>) -> Result<Option<i64>> {
     cursor.map(str::parse).transpose().map_err(malformed)
 }
 
-pub(crate) async fn now(connection: &mut PgConnection) -> Result<DateTime<Utc>> {
+async fn now(connection: &mut PgConnection) -> Result<DateTime<Utc>> {
     sqlx::query_scalar("select clock_timestamp()").fetch_one(connection).await.map_err(explain)
 }

@@ -1,0 +1,59 @@
+//! Signing in, and creating a user from a one-time link. Both are plain forms.
+
+use backroom_model::Role;
+use leptos::prelude::*;
+use leptos_router::hooks::use_query_map;
+
+use crate::paths;
+use crate::visit::Console;
+use crate::widgets::{Brand, NoticeBar, PageTitle};
+
+pub(crate) fn sign_in() -> AnyView {
+    let next = use_query_map().get_untracked().get("next").unwrap_or_default();
+    view! {
+        <AccessForm title="Sign in".to_owned() path=format!("{}?next={}", paths::SIGN_IN, paths::escape(&next))>
+            <label>
+                "Password"
+                <input type="password" name="password" autocomplete="current-password" required />
+            </label>
+            <button class="primary">"Sign in"</button>
+            <p class="muted">
+                "No account? This prints a link that creates one:"
+                <code>"backroom user invite --role administrator"</code>
+            </p>
+        </AccessForm>
+    }
+    .into_any()
+}
+
+pub(crate) fn setup(role: Role) -> AnyView {
+    let token = use_query_map().get_untracked().get("token").unwrap_or_default();
+    view! {
+        <AccessForm title=format!("Create your {role} account") path=paths::setup(&token)>
+            <label>
+                "Password"
+                <input type="password" name="password" autocomplete="new-password" minlength="12" required aria-describedby="length" />
+            </label>
+            <p id="length" class="muted">"At least 12 characters."</p>
+            <button class="primary">"Create account"</button>
+        </AccessForm>
+    }
+    .into_any()
+}
+
+#[component]
+fn AccessForm(title: String, path: String, children: Children) -> AnyView {
+    view! {
+        <PageTitle text=title.clone() />
+        <main class="access">
+            <Brand />
+            <form class="card" method="post" action=Console::get().url(&path)>
+                <h1>{title}</h1>
+                <NoticeBar />
+                <label>"Name" <input name="name" autocomplete="username" maxlength="100" required autofocus /></label>
+                {children()}
+            </form>
+        </main>
+    }
+    .into_any()
+}

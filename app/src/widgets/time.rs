@@ -1,0 +1,27 @@
+//! A time relative to the database's clock, with the exact time on hover or focus.
+
+use backroom_model::text::age;
+use chrono::{DateTime, SecondsFormat, Utc};
+use leptos::prelude::*;
+
+use crate::live::Live;
+
+#[component]
+pub(crate) fn Time(at: DateTime<Utc>) -> AnyView {
+    let live = Live::get();
+    let exact = at.to_rfc3339_opts(SecondsFormat::Secs, true);
+    view! {
+        <time tabindex="0" data-exact=exact.replace('T', " ").replace('Z', " UTC") datetime=exact.clone()>
+            {move || relative((at - live.as_of()).as_seconds_f64())}
+        </time>
+    }
+    .into_any()
+}
+
+fn relative(seconds_ahead: f64) -> String {
+    match seconds_ahead {
+        ..=-2.0 => format!("{} ago", age(-seconds_ahead)),
+        2.0.. => format!("in {}", age(seconds_ahead)),
+        _ => "now".to_owned(),
+    }
+}

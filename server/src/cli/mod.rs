@@ -1,0 +1,99 @@
+//! The command line. Commands decode their arguments, call an operation and print its reply.
+
+mod access;
+mod client;
+mod enqueue;
+mod output;
+mod psql;
+mod queue_processor;
+mod serve;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use backroom_engine::{Database, read_rules};
+use backroom_model::operations::ApplyRules;
+use clap::{Parser, Subcommand};
+
+use client::{Client, Location};
+use output::say;
+
+/// Background processing that an operator can see and fix.
+///
+/// DATABASE_URL names the PostgreSQL database. Without it, every command uses an embedded one,
+/// which is kept under BACKROOM_DATA_DIR.
+#[derive(Parser)]
+#[command(name = "backroom", version)]
+pub struct Arguments {
+    /// Use the demo's own database, whatever DATABASE_URL says
+    #[arg(long, global = true)]
+    demo: bool,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run a node: the engine, the console and the API
+    Serve(serve::Options),
+    /// Create or update the `backroom` schema
+    Migrate {
+        /// Print the SQL for an empty database instead
+        #[arg(long)]
+        sql: bool,
+    },
+    /// Create or change the rules in a file, all or none
+    Apply {
+        #[arg(required = true, value_name = "FILE")]
+        files: Vec<PathBuf>,
+    },
+    /// Queue items, and print their ids
+    Enqueue(enqueue::Options),
+    /// See and operate queue processors, and mend their broken items
+    #[command(subcommand)]
+    QueueProcessor(queue_processor::Verb),
+    /// Manage API tokens
+    #[command(subcommand)]
+    Token(access::TokenVerb),
+    /// Manage the console's users
+    #[command(subcommand)]
+    User(access::UserVerb),
+    /// List the changes that were made or refused, newest first
+    Audit(output::Listing),
+    /// Open psql on the database
+    #[command(disable_help_flag = true)]
+    Psql {
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<OsString>,
+    },
+    #[command(hide = true, name = crate::embedded::KEEPER_COMMAND)]
+    Keeper { folder: PathBuf },
+}
+
+pub async fn run(Arguments { demo, command }: Arguments) -> Result<ExitCode> {
+    let location = Location::from_environment(demo)?;
+    match command {
+        Command::Serve(options) => serve::run(options, &location, demo).await?,
+        Command::Migrate { sql: true } => say(Database::migration_script())?,
+        Command::Migrate { sql: false } => {
+            Client::open(&location).await?.database().migrate().await?;
+            say("The schema is up to date.")?;
+        }
+        Command::Apply { files } => {
+            let rules = read_rules(&files)?;
+            let client = Client::open(&location).await?;
+            client.database().migrate().await?;
+            client.change(ApplyRules { rules }).await?;
+        }
+        Command::Enqueue(options) => enqueue::run(options, &Client::open(&location).await?).await?,
+        Command::QueueProcessor(verb) => queue_processor::run(verb, &Client::open(&location).await?).await?,
+        Command::Token(verb) => access::token(verb, &Client::open(&location).await?).await?,
+        Command::User(verb) => access::user(verb, &Client::open(&location).await?).await?,
+        Command::Audit(listing) => access::audit(listing, &Client::open(&location).await?).await?,
+        Command::Psql { arguments } => return psql::run(&location, arguments).await,
+        Command::Keeper { folder } => crate::embedded::keep(&folder)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,133 @@
+//! `backroom serve`.
+
+use std::io::ErrorKind;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+use backroom::Site;
+use backroom_app::paths;
+use backroom_engine::{Node, NodeBuilder, read_rules};
+use backroom_model::operations::{ApplyRules, Operation};
+use backroom_model::{QueueProcessorRule, Rules};
+use clap::Args;
+use tokio::net::TcpListener;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+
+use super::client::{Client, Location};
+use super::output::say;
+use crate::demo::Demo;
+
+#[derive(Args)]
+pub struct Options {
+    /// The address of the console and the API [default: 127.0.0.1:3000]
+    #[arg(long, env = "BACKROOM_LISTEN", value_name = "ADDRESS")]
+    listen: Option<String>,
+    /// Serve everything under this path, such as /ops/jobs
+    #[arg(long, env = "BACKROOM_BASE_PATH", value_name = "PATH", value_parser = Site::parse_base_path)]
+    base_path: Option<String>,
+    /// Run the rules of this type. May be repeated. A WebUser node only serves the console and the API
+    #[arg(long = "node-type", value_name = "TYPE", default_value = QueueProcessorRule::DEFAULT_NODE_TYPE)]
+    node_types: Vec<String>,
+    /// Apply this rules file at start-up. May be repeated
+    #[arg(long, value_name = "FILE")]
+    rules: Vec<PathBuf>,
+    /// How long running items get to finish after SIGTERM [default: 25s]
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    grace: Option<Duration>,
+    /// How long this node may be silent before others take its work [default: 10s]
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    lease: Option<Duration>,
+    /// How many activities may be in a transaction at once [default: 20]
+    #[arg(long, value_name = "NUMBER")]
+    activity_connections: Option<u32>,
+}
+
+pub async fn run(options: Options, location: &Location, is_demo: bool) -> Result<()> {
+    // What can be wrong with the arguments is found before anything is changed.
+    let rules = read_rules(&options.rules)?;
+    let listener = bind(options.listen.as_deref()).await?;
+    let client = Client::open(location).await?;
+    client.database().migrate().await?;
+    apply(&client, rules).await?;
+
+    let mut node = node(&options, &client);
+    let mut demo = None;
+    if is_demo {
+        let prepared = Demo::prepare(&client.admin, &client.actor).await?;
+        node = prepared.register(node);
+        demo = Some(prepared);
+    }
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let node = node.start().await?;
+
+    let (shutdown, base_path) = (CancellationToken::new(), options.base_path.unwrap_or_default());
+    let url = format!("http://{}{base_path}", reachable(listener.local_addr()?));
+    let is_ready = Box::new(node.readiness());
+    let router = backroom::router(Site {
+        admin: client.admin.clone(),
+        base_path,
+        is_ready,
+        shutdown: shutdown.clone(),
+    });
+    let serving =
+        axum::serve(listener, router.await?).with_graceful_shutdown(shutdown.clone().cancelled_owned());
+    let serving = tokio::spawn(serving.into_future());
+
+    say(format!("Backroom is running at {url}{}", paths::QUEUE_PROCESSORS))?;
+    if let Some(demo) = demo {
+        say(demo.instructions(&url)?)?;
+        tokio::spawn(shutdown.clone().run_until_cancelled_owned(demo.run()));
+    }
+    if let Some(invitation) = client.admin.invite_first_administrator().await? {
+        say(format!(
+            "\nOpen this one-time link to create the first administrator:\n\n  {url}{}\n",
+            paths::setup(&invitation)
+        ))?;
+    }
+
+    let mut signalled = async || tokio::select! { _ = terminate.recv() => (), _ = interrupt.recv() => () };
+    signalled().await;
+    tracing::info!("stopping: running items may finish. A second signal stops at once");
+    shutdown.cancel();
+    let stopping =
+        async { tokio::join!(node.shutdown(), tokio::time::timeout(Duration::from_secs(10), serving)) };
+    tokio::select! {
+        _ = stopping => Ok(()),
+        () = signalled() => Err(anyhow!("stopped at once, so running items start again when the lease runs out")),
+    }
+}
+
+async fn bind(address: Option<&str>) -> Result<TcpListener> {
+    let usual = Site::leptos_options()?.site_addr.to_string();
+    let address = address.unwrap_or(&usual);
+    TcpListener::bind(address).await.map_err(|cause| match cause.kind() {
+        ErrorKind::AddrInUse => {
+            anyhow!("{address} is already in use: stop the program that has it, or choose another with --listen HOST:PORT")
+        }
+        _ => anyhow!("cannot listen on {address}: {cause}. Give --listen an address such as {usual}."),
+    })
+}
+
+async fn apply(client: &Client, rules: Rules) -> Result<()> {
+    if rules != Rules::default() {
+        let request = ApplyRules { rules };
+        let changes = client.admin.call(&client.actor, &request).await?;
+        request.summary(&changes).lines().for_each(|line| tracing::info!("{line}"));
+    }
+    Ok(())
+}
+
+fn node(options: &Options, client: &Client) -> NodeBuilder {
+    let node = Node::builder(client.database()).node_types(&options.node_types);
+    let node = options.grace.into_iter().fold(node, NodeBuilder::grace);
+    let node = options.lease.into_iter().fold(node, NodeBuilder::lease);
+    options.activity_connections.into_iter().fold(node, NodeBuilder::activity_connections)
+}
+
+/// "All addresses" is not one that a browser can open.
+fn reachable(address: SocketAddr) -> SocketAddr {
+    if address.ip().is_unspecified() { (Ipv4Addr::LOCALHOST, address.port()).into() } else { address }
+}

@@ -1,0 +1,5 @@
+//! One axum router with Backroom's console, REST API and health checks.
+
+mod web;
+
+pub use web::{Site, router};
