@@ -35,7 +35,7 @@ create table backroom.data_flows (
     processor_id integer primary key references backroom.processors,
     processed bigint not null default 0,
     -- After a node's death, attempts are written down before they start until this time.
-    careful_until timestamptz not null default '-infinity'
+    careful_until timestamptz not null default 'epoch'
 );
 
 create function backroom.publish_rule() returns trigger

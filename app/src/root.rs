@@ -38,14 +38,14 @@ pub(crate) fn app(visit: Visit) -> impl IntoView {
         console.is_hydrated.set(true);
         document().body().map(|body| body.set_attribute("data-hydrated", ""));
     });
-    let Visit { base, invited_as, processors, .. } = visit;
+    let Visit { base, invited_as, query, processors, .. } = visit;
     let content = move || match (processors, invited_as) {
         (Some(processors), _) => {
             Live::provide(processors);
             view! { <Frame>{routes()}</Frame> }.into_any()
         }
-        (None, Some(role)) => pages::setup(role),
-        (None, None) => pages::sign_in(),
+        (None, Some(role)) => pages::setup(role, &query),
+        (None, None) => pages::sign_in(&query),
     };
     view! { <Router base>{content()}</Router> }
 }

@@ -11,6 +11,8 @@ pub struct Visit {
     pub actor: Option<Actor>,
     /// The role that the one-time link in the address gives.
     pub invited_as: Option<Role>,
+    /// The query of the sign-in or set-up page as it came. The router would decode it twice.
+    pub query: String,
     pub notice: Option<Notice>,
     pub processors: Option<Page<QueueProcessor>>,
 }

@@ -2,16 +2,15 @@
 
 use backroom_model::Role;
 use leptos::prelude::*;
-use leptos_router::hooks::use_query_map;
 
 use crate::paths;
 use crate::visit::Console;
 use crate::widgets::{Brand, NoticeBar, PageTitle};
 
-pub(crate) fn sign_in() -> AnyView {
-    let next = use_query_map().get_untracked().get("next").unwrap_or_default();
+pub(crate) fn sign_in(query: &str) -> AnyView {
+    let path = format!("{}?{query}", paths::SIGN_IN);
     view! {
-        <AccessForm title="Sign in".to_owned() path=format!("{}?next={}", paths::SIGN_IN, paths::escape(&next))>
+        <AccessForm title="Sign in".to_owned() path>
             <label>
                 "Password"
                 <input type="password" name="password" autocomplete="current-password" required />
@@ -26,10 +25,10 @@ pub(crate) fn sign_in() -> AnyView {
     .into_any()
 }
 
-pub(crate) fn setup(role: Role) -> AnyView {
-    let token = use_query_map().get_untracked().get("token").unwrap_or_default();
+pub(crate) fn setup(role: Role, query: &str) -> AnyView {
+    let path = format!("{}?{query}", paths::SETUP);
     view! {
-        <AccessForm title=format!("Create your {role} account") path=paths::setup(&token)>
+        <AccessForm title=format!("Create your {role} account") path>
             <label>
                 "Password"
                 <input type="password" name="password" autocomplete="new-password" minlength="12" required aria-describedby="length" />

@@ -115,8 +115,10 @@ pub(super) fn ProcessorRow(name: String) -> AnyView {
         <tr>
             <th scope="row" class="subject">
                 <a href=console.url(&paths::items(&name, ItemState::Broken))>{name.clone()}</a>
-                <span class="line muted">{processor.part(|processor| processor.rule.description.clone())}</span>
-                <span class="line trouble" title=trouble>{trouble}</span>
+                <span class="notes">
+                    <span class="muted">{processor.part(|processor| processor.rule.description.clone())}</span>
+                    <span class="trouble" title=trouble>{trouble}</span>
+                </span>
             </th>
             <td data-label="State">{processor.badge()}</td>
             <td class="figure" data-label="Threads">{processor.part(QueueProcessor::threads_text)}</td>

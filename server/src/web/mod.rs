@@ -77,6 +77,8 @@ impl Web {
 }
 
 pub async fn router(mut site: Site) -> Result<Router> {
+    // This fails only if the program has already given Leptos an executor.
+    let _ = any_spawner::Executor::init_tokio();
     site.base_path = Site::parse_base_path(&site.base_path)?;
     let mut leptos = Site::leptos_options()?;
     leptos.output_name = format!("{}-{}", leptos.output_name, env!("BACKROOM_ASSET_HASH")).into();

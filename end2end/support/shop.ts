@@ -1,0 +1,55 @@
+// A processor for one test. It records orders, and breaks on any country but DE and GB.
+import { expect } from "@playwright/test";
+import type { Backroom } from "./backroom";
+
+let shops = 0;
+
+export class Shop {
+  private readonly table = `orders_${++shops}`;
+
+  constructor(
+    private readonly backroom: Backroom,
+    readonly name = `Orders ${shops}`,
+    description = "Records paid orders.",
+  ) {
+    backroom.sql(`
+      set client_min_messages = warning;
+      create table if not exists countries (code text primary key);
+      insert into countries values ('DE'), ('GB') on conflict do nothing;
+      create table ${this.table} (turn serial, country text references countries, data jsonb)`);
+    backroom.apply(`
+      [activity.${this.table}]
+      sql = "insert into ${this.table} (country, data) values ($1 ->> 'country', $1)"
+      [queue_processor.${JSON.stringify(name)}]
+      activity = "${this.table}"
+      description = ${JSON.stringify(description)}
+      max_attempts = 1`);
+  }
+
+  page(state = "broken"): string {
+    return `${this.backroom.url}/queue-processors/${encodeURIComponent(this.name)}/${state}-items`;
+  }
+
+  /** Returns the items' ids. */
+  queue(payloads: string[], key?: string): string[] {
+    const command = ["enqueue", this.name, "-", ...(key === undefined ? [] : ["--key", key])];
+    return this.backroom.run(command, payloads.join("\n")).split("\n");
+  }
+
+  /** Queues orders that break, and returns their ids once they have. */
+  async breakItems(count: number, country = "UK"): Promise<string[]> {
+    const ids = this.queue(Array.from({ length: count }, (_, n) => JSON.stringify({ n, country })));
+    await this.untilBroken(ids);
+    return ids;
+  }
+
+  async untilBroken(ids: string[]): Promise<void> {
+    const query = `select count(*) from backroom.items where state = 'broken' and id in (${ids.join()})`;
+    await expect.poll(() => this.backroom.sql(query)).toBe(String(ids.length));
+  }
+
+  /** A field of each recorded order, in order. */
+  recorded(field: string): string {
+    return this.backroom.sql(`select string_agg(data ->> '${field}', ' ' order by turn) from ${this.table}`);
+  }
+}
