@@ -7,6 +7,9 @@
 --   revision  How often the payload has been edited.
 --   place     The position that it had when it first failed or was parked: its turn within its key.
 
+-- A drained queue's statistics say that it is empty, and then any index looks as good as another. So
+-- some indexes are on `processor_id + 0`, and their statements say the same: no other can serve them.
+
 -- Ids and positions. A cache would let a session take a position below one that was already read.
 create sequence backroom.positions cache 1;
 
@@ -28,7 +31,7 @@ create table backroom.ready_items (
     primary key (processor_id, position)
 ) with (autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_threshold = 5000, vacuum_truncate = false);
 
-create index ready_items_taking_their_turn on backroom.ready_items (processor_id, key)
+create index ready_items_taking_their_turn on backroom.ready_items ((processor_id + 0), key)
 where key is not null and place is not null;
 
 create table backroom.delayed_items (
@@ -49,8 +52,8 @@ create table backroom.delayed_items (
 ) with (autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_threshold = 5000, vacuum_truncate = false);
 
 create index delayed_items_by_time on backroom.delayed_items (run_at, id) where not parked;
-create index delayed_items_by_key_and_time on backroom.delayed_items (processor_id, key, run_at)
-where not parked and key is not null and place is null;
+create index delayed_items_by_key_and_time on backroom.delayed_items ((processor_id + 0), key, run_at)
+where key is not null and place is null;
 create index delayed_items_by_turn on backroom.delayed_items (processor_id, key, place) where parked;
 
 create table backroom.broken_items (
@@ -85,7 +88,7 @@ create table backroom.blocked_keys (
     primary key (processor_id, key)
 );
 
-create index blocked_keys_due on backroom.blocked_keys (processor_id) where due;
+create index blocked_keys_due on backroom.blocked_keys ((processor_id + 0)) where due;
 
 -- Kept apart so that moving an item between tables never copies megabytes.
 create table backroom.large_payloads (
@@ -115,20 +118,34 @@ create function backroom.payload_of(id bigint, payload json) returns json
 language sql stable
 return coalesce(payload, (select large.payload from backroom.large_payloads large where large.item_id = id));
 
+-- The rows at these positions. One probe each: `position = any (…)` may be planned as a filter.
+create function backroom.ready_rows(processor integer, positions bigint[]) returns tid[]
+language plpgsql stable set enable_seqscan = off set enable_bitmapscan = off set enable_memoize = off set jit = off
+set plan_cache_mode = force_generic_plan as $$
+begin
+    return array(
+        select item.ctid from unnest(positions) as wanted cross join lateral (
+            select ctid from backroom.ready_items where processor_id = processor and position = wanted offset 0
+        ) item
+    );
+end $$;
+
 -- Drops what was kept beside items that have been processed or removed, and opens their keys.
--- `keys` has an element for each id.
 create function backroom.forget_items(processor integer, ids bigint[], keys text[]) returns void
-language plpgsql set enable_seqscan = off set enable_hashjoin = off set enable_mergejoin = off set jit = off as $$
+language plpgsql set enable_seqscan = off set enable_bitmapscan = off set jit = off as $$
+declare
+    gates tid[] := array(
+        select gate.ctid from (select distinct unnest(keys) collate "C" as key order by 1) ended cross join lateral (
+            select ctid from backroom.blocked_keys where processor_id = processor and key = ended.key for update
+        ) gate
+    );
 begin
     delete from backroom.large_payloads where item_id = any (ids);
     delete from backroom.original_payloads where item_id = any (ids);
     delete from backroom.failed_attempts where item_id = any (ids);
-    update backroom.blocked_keys gate set due = true, behind = nullif(gate.behind, ended.id)
-    from (
-        -- One row a key. An item that failed is the only one of its key that can end.
-        select distinct on (key) id, key from unnest(ids, keys) as ended (id, key) where key is not null
-    ) ended
-    where gate.processor_id = processor and gate.key = ended.key;
+    update backroom.blocked_keys
+    set due = true, behind = case when behind not in (select unnest(ids)) then behind end
+    where ctid = any (gates);
 end $$;
 
 -- The next three views give each table's rows the state that users know them by, in one shape.

@@ -96,8 +96,8 @@ begin
             -- An item must not overtake one of its key that has fallen due and is not yet moved.
             given.run_at > queued or given.key is not null and exists (
                 select from backroom.delayed_items earlier
-                where earlier.processor_id = target.id and earlier.key = given.key
-                    and not earlier.parked and earlier.place is null and earlier.run_at <= queued
+                where earlier.processor_id + 0 = target.id and earlier.key = given.key
+                    and earlier.place is null and earlier.run_at <= queued
                 offset 0 -- keeps this a probe for each item
             ) as waits
         from given

@@ -17,8 +17,8 @@ create table backroom.leases (
     node_id bigint not null references backroom.nodes on delete cascade,
     -- One bit for each slot. No two leases of a processor share a bit.
     slots bigint not null default 0,
-    -- Positions that the node is still finishing in slots that it gave away.
-    handed_over bigint[] not null,
+    -- The position and key of each item that the node is still finishing in slots that it gave away.
+    handed_over jsonb not null,
     -- False while it only finishes what it has started.
     accepts boolean not null,
     has_room boolean not null,
@@ -28,6 +28,16 @@ create table backroom.leases (
 
 create function backroom.owns(slots bigint, slot smallint) returns boolean
 language sql immutable return (slots >> slot) & 1 = 1;
+
+-- The seconds until the first delayed item falls due.
+create function backroom.next_due_in() returns double precision
+language plpgsql set enable_seqscan = off set enable_sort = off set jit = off as $$
+begin
+    return (
+        select extract(epoch from run_at - clock_timestamp()) from backroom.delayed_items where not parked
+        order by run_at limit 1
+    );
+end $$;
 
 -- Ends a node's leases, and its connections, whose open transactions would hold up its successors.
 create function backroom.retire_node(node bigint) returns void
@@ -66,7 +76,7 @@ begin
 
     with report as (
         select * from jsonb_to_recordset(reports)
-            as report (processor integer, handed_over bigint[], accepts boolean, has_room boolean, busy_threads integer)
+            as report (processor integer, handed_over jsonb, accepts boolean, has_room boolean, busy_threads integer)
     ), ended as (
         delete from backroom.leases where node_id = node and processor_id not in (select processor from report)
     )
@@ -110,16 +120,15 @@ begin
 
     return jsonb_build_object(
         'rules_version', (select rules_version from backroom.installation),
-        'next_due_in', (
-            select extract(epoch from min(run_at) - clock_timestamp()) from backroom.delayed_items where not parked
-        ),
+        'next_due_in', backroom.next_due_in(),
         'processors', (
             select coalesce(jsonb_object_agg(mine.processor_id, jsonb_build_object(
                 'slots', mine.slots,
                 'careful', flow.careful_until > now(),
                 'keys_due', exists (
                     select from backroom.blocked_keys gate
-                    where gate.processor_id = mine.processor_id and gate.due and backroom.owns(mine.slots, gate.slot)
+                    where gate.processor_id + 0 = mine.processor_id and gate.due
+                        and backroom.owns(mine.slots, gate.slot)
                     offset 0
                 ),
                 'peers', (

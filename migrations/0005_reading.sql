@@ -60,7 +60,7 @@ end $$;
 
 -- Makes ready up to `most` items whose time has come. Returns the seconds until the next is due.
 create function backroom.promote_due_items(most integer) returns double precision
-language plpgsql set enable_seqscan = off set enable_bitmapscan = off set jit = off as $$
+language plpgsql set enable_seqscan = off set enable_bitmapscan = off set enable_sort = off set jit = off as $$
 begin
     -- One node at a time, or the items of a key could change places.
     if not pg_try_advisory_xact_lock(1650553707, 3) then
@@ -82,5 +82,5 @@ begin
     if found then
         perform backroom.wake_readers();
     end if;
-    return (select extract(epoch from min(run_at) - clock_timestamp()) from backroom.delayed_items where not parked);
+    return backroom.next_due_in();
 end $$;

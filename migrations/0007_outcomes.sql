@@ -12,7 +12,7 @@ declare
 begin
     with done as (
         delete from backroom.ready_items
-        where processor_id = processor and position = any (positions)
+        where ctid = any (backroom.ready_rows(processor, positions))
             and exists (select from backroom.nodes where id = node)
         returning id, key, place is not null or backroom.is_large(size) as has_more
     )
@@ -33,7 +33,7 @@ language plpgsql
 set enable_seqscan = off set enable_bitmapscan = off set jit = off set plan_cache_mode = force_generic_plan as $$
 begin
     with item as (
-        delete from backroom.ready_items where processor_id = processor and position = any (positions) returning *
+        delete from backroom.ready_items where ctid = any (backroom.ready_rows(processor, positions)) returning *
     ), parked as (
         insert into backroom.delayed_items
             (parked, id, processor_id, slot, key, payload, size, queued_at, run_at, attempts, revision, place)
@@ -62,7 +62,7 @@ declare
     keys text[];
 begin
     with removed as (
-        delete from backroom.ready_items where processor_id = processor and position = any (positions) returning *
+        delete from backroom.ready_items where ctid = any (backroom.ready_rows(processor, positions)) returning *
     ), item as (
         select id, slot, key, payload, size, queued_at, run_at, revision, attempts + 1 as attempts,
             coalesce(place, position) as place, error, delay
@@ -93,7 +93,7 @@ begin
         perform backroom.park_items(processor, array(
             select position from unnest(keys) as failed_key cross join lateral (
                 select position from backroom.ready_items
-                where processor_id = processor and key = failed_key and place is not null offset 0
+                where processor_id + 0 = processor and key = failed_key and place is not null offset 0
             ) released
         ));
     end if;
@@ -126,40 +126,38 @@ begin
 end $$;
 
 -- Makes ready the next `share` parked items of each key whose earlier items have all finished, and
--- unblocks those that have none left. The owner has read up to `cursor`, and holds items of the
--- `busy` keys. Returns how many keys it looked at, which is at most `most`.
+-- unblocks those that have none left. The owner has read `read_slots` up to `cursor`, and holds
+-- items of the `busy` keys. Returns how many keys it looked at, which is at most `most`.
 create function backroom.release_keys(
-    node bigint, processor integer, cursor bigint, busy text[], share integer, most integer
+    node bigint, processor integer, read_slots bigint, cursor bigint, busy text[], share integer, most integer
 ) returns integer
-language plpgsql set enable_seqscan = off set enable_bitmapscan = off set jit = off as $$
+language plpgsql set enable_seqscan = off set enable_bitmapscan = off set enable_sort = off set jit = off as $$
 declare
     owned bigint;
-    keys text[];
+    gates tid[];
 begin
     -- The lock holds a hand-over back until this has committed.
-    select slots into owned from backroom.leases where processor_id = processor and node_id = node for share;
-    keys := array(
-        select key from backroom.blocked_keys
-        where processor_id = processor and due and backroom.owns(owned, slot)
-            and last_place <= cursor and key <> all (busy)
+    select slots & read_slots into owned from backroom.leases
+    where processor_id = processor and node_id = node for share;
+    gates := array(
+        select ctid from backroom.blocked_keys
+        where processor_id + 0 = processor and due and backroom.owns(owned, slot)
+            and last_place <= cursor and key not in (select unnest(busy) collate "C")
         limit most for update skip locked
     );
 
-    with free as (
-        select key from backroom.blocked_keys gate
-        where processor_id = processor and key = any (keys) and behind is null and not exists (
+    with free as materialized (
+        select gate.ctid as gate, array(
+            select ctid from backroom.delayed_items
+            where processor_id = processor and key = gate.key and parked order by place limit share
+        ) as next
+        from backroom.blocked_keys gate
+        where ctid = any (gates) and behind is null and not exists (
             select from backroom.ready_items
-            where processor_id = processor and key = gate.key and place is not null offset 0
+            where processor_id + 0 = processor and key = gate.key and place is not null offset 0
         )
     ), item as (
-        delete from backroom.delayed_items
-        where ctid = any (array(
-            select next.ctid from free cross join lateral (
-                select ctid from backroom.delayed_items
-                where processor_id = processor and key = free.key and parked order by place limit share
-            ) next
-        ))
-        returning *
+        delete from backroom.delayed_items where ctid = any (array(select unnest(next) from free)) returning *
     ), released as (
         insert into backroom.ready_items
             (position, id, processor_id, slot, key, payload, size, queued_at, run_at, attempts, revision, place)
@@ -167,9 +165,8 @@ begin
             id, processor_id, slot, key, payload, size, queued_at, run_at, attempts, revision, place
         from (select * from item order by place) item
     )
-    delete from backroom.blocked_keys
-    where processor_id = processor and key = any (array(select key from free except select key from item));
+    delete from backroom.blocked_keys where ctid = any (array(select gate from free where next = '{}'));
 
-    update backroom.blocked_keys set due = false where processor_id = processor and key = any (keys);
-    return cardinality(keys);
+    update backroom.blocked_keys set due = false where ctid = any (gates);
+    return cardinality(gates);
 end $$;

@@ -17,7 +17,7 @@ end $$;
 
 -- An item keeps its `place`, so it passes the items that are blocked behind it.
 create function backroom.requeue_broken_items(processor integer, ids bigint[]) returns bigint
-language plpgsql set enable_seqscan = off set jit = off as $$
+language plpgsql set plan_cache_mode = force_custom_plan set jit = off as $$
 declare
     requeued bigint;
 begin
@@ -34,7 +34,7 @@ begin
 end $$;
 
 create function backroom.remove_broken_items(processor integer, ids bigint[]) returns bigint
-language plpgsql set enable_seqscan = off set jit = off as $$
+language plpgsql set plan_cache_mode = force_custom_plan set jit = off as $$
 declare
     keys text[];
 begin

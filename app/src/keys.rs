@@ -37,7 +37,7 @@ pub(crate) fn find(selector: &str) -> Option<HtmlElement> {
 #[component]
 pub(crate) fn Help() -> AnyView {
     let keys = [
-        ("/", "Filter the list"),
+        ("/", "Filter the queue processors"),
         ("g q", "Go to queue processors"),
         ("Shift-click", "Select a range of items"),
         ("?", "Show these keys"),

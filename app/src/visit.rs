@@ -32,6 +32,7 @@ impl From<Result<String>> for Notice {
 
 /// Errors are worded to follow a colon. Here they stand alone.
 pub(crate) fn sentence(message: &str) -> String {
+    let message = message.trim().replace('`', "");
     let mut letters = message.chars();
     let first: String = letters.next().into_iter().flat_map(char::to_uppercase).collect();
     format!("{first}{}{}", letters.as_str(), if message.ends_with(['.', '?']) { "" } else { "." })

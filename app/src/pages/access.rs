@@ -17,8 +17,8 @@ pub(crate) fn sign_in(query: &str) -> AnyView {
             </label>
             <button class="primary">"Sign in"</button>
             <p class="muted">
-                "No account? This prints a link that creates one:"
-                <code>"backroom user invite --role administrator"</code>
+                "No account? On the server, " <code>"backroom user invite"</code>
+                " prints a link that creates one. For the demo, add " <code>"--demo"</code> "."
             </p>
         </AccessForm>
     }

@@ -1,7 +1,7 @@
 //! One broken item: why it broke, its payload, and the means to mend it.
 
 use backroom_model::operations::{EditBrokenItem, GetBrokenItem, Operation};
-use backroom_model::text::counted;
+use backroom_model::text::{counted, cut};
 use backroom_model::{BrokenItem, ErrorKind, FailedAttempt, Item, ItemState, Payload, Permission};
 use leptos::prelude::*;
 
@@ -63,7 +63,7 @@ fn details(processor: &str, broken: BrokenItem) -> AnyView {
         item.payload.as_ref().filter(|_| may_mend).map(|payload| editor(processor, item.id, payload));
     view! {
         <section class="card padded" aria-label="Cause">
-            <p class="error-text"><Icon icon=icondata_lu::LuCircleX /><span>{item.error.clone()}</span></p>
+            <p class="error-text"><Icon icon=icondata_lu::LuCircleX /><span>{item.error.as_deref().map(|error| cut(error, 300))}</span></p>
             {facts(processor, &item, blocks)}
             {may_mend.then(|| actions(processor, item.id))}
         </section>

@@ -13,11 +13,7 @@ use crate::widgets::Time;
 pub(super) fn ItemTable(processor: String, state: ItemState, items: Vec<Item>) -> AnyView {
     let can_mend = state == ItemState::Broken && Console::get().may(Permission::Operate);
     let selection = can_mend.then(|| Selection::new(items.iter().map(|item| item.id).collect()));
-    let (reason, time) = match state {
-        ItemState::Broken => ("Error", "Broke"),
-        ItemState::Scheduled => ("Why it waits", "Due"),
-        ItemState::Ready | ItemState::Blocked => ("Why it waits", "Queued"),
-    };
+    let reason = if state == ItemState::Broken { "Error" } else { "Why it waits" };
     let live = LiveProcessor::named(&processor);
     let rows = items.into_iter().map(|item| row(&processor, live, item, selection)).collect_view();
     view! {
@@ -30,7 +26,7 @@ pub(super) fn ItemTable(processor: String, state: ItemState, items: Vec<Item>) -
                     <th scope="col">"Key"</th>
                     <th scope="col">{reason}</th>
                     <th scope="col">"Payload"</th>
-                    <th scope="col" class="figure">{time}</th>
+                    <th scope="col" class="figure">{time_label(state)}</th>
                     {can_mend.then(|| view! { <th scope="col"><span class="unseen">"Actions"</span></th> })}
                 </tr>
             </thead>
@@ -38,6 +34,14 @@ pub(super) fn ItemTable(processor: String, state: ItemState, items: Vec<Item>) -
         </table>
     }
     .into_any()
+}
+
+fn time_label(state: ItemState) -> &'static str {
+    match state {
+        ItemState::Broken => "Broke",
+        ItemState::Scheduled => "Due",
+        ItemState::Ready | ItemState::Blocked => "Queued",
+    }
 }
 
 fn row(processor: &str, live: LiveProcessor, item: Item, selection: Option<Selection>) -> AnyView {
@@ -63,11 +67,11 @@ fn row(processor: &str, live: LiveProcessor, item: Item, selection: Option<Selec
     view! {
         <tr>
             {selection.map(|selection| view! { <td class="choice">{selection.checkbox(id)}</td> })}
-            <th scope="row" class="id">{name}</th>
+            <th scope="row" class="id" data-label="Item">{name}</th>
             <td class="key" data-label="Key">{text::cut(item.key.as_deref().unwrap_or("–"), 60)}</td>
             <td class="reason"><span class="clamp">{reason}</span></td>
             <td class="payload"><code class="clamp">{payload}</code></td>
-            <td class="figure"><Time at /></td>
+            <td class="figure" data-label=time_label(item.state)><Time at /></td>
             {requeue}
         </tr>
     }

@@ -29,6 +29,7 @@ fn page(name: String, state: ItemState) -> AnyView {
     let list = NodeRef::<Section>::new();
     reload_while_untouched(list, processor, state, move || listed.refetch());
 
+    let exists = processor.part(|_| true);
     let (title, tabs) = (name.clone(), tabs(&name, processor, state));
     let content = move || {
         let name = name.clone();
@@ -43,10 +44,10 @@ fn page(name: String, state: ItemState) -> AnyView {
         .part(|processor| trouble(processor).filter(|_| processor.state == QueueProcessorState::NoNode));
     view! {
         <PageHeader title trail=vec![("Queue processors".to_owned(), paths::QUEUE_PROCESSORS.to_owned())]>
-            {processor.badge()} {processor.switch()}
+            {processor.badge()} {move || exists.get().then(|| untrack(|| processor.switch()))}
         </PageHeader>
         <p class="lead muted">{processor.part(describe)} <span class="line trouble">{no_node}</span></p>
-        {tabs}
+        <div hidden=move || !exists.get()>{tabs}</div>
         <section class="card" aria-label="Items" node_ref=list>
             <Transition>{content}</Transition>
         </section>

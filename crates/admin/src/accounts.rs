@@ -104,7 +104,7 @@ async fn invited_role(executor: impl PgExecutor<'_>, invitation: &str) -> Result
     );
     let role: Option<String> =
         query.bind(secret::hash(invitation)).fetch_optional(executor).await.map_err(explain)?;
-    let cure = "this link has been used or has expired. `backroom user invite --role ROLE` makes a new one";
+    let cure = "this link has been used or has expired. Ask for a new one";
     role.ok_or_else(|| Error::not_found(cure))?.parse()
 }
 

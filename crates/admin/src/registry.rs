@@ -96,8 +96,12 @@ fn call<'a, O: Perform>(
     Box::pin(async move {
         let request: Result<O, String> = match input {
             // Callers assemble this JSON, so a place in it would mean nothing to whoever sent its parts.
-            Input::Json(text) => serde_json::from_str(text).map_err(|cause| {
-                cause.to_string().replace(&format!(" at line {} column {}", cause.line(), cause.column()), "")
+            Input::Json(text) => serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(
+                text,
+            ))
+            .map_err(|cause| {
+                let place = format!(" at line {} column {}", cause.inner().line(), cause.inner().column());
+                cause.to_string().replace(&place, "")
             }),
             Input::Query(text) => serde_urlencoded::from_str(text).map_err(|cause| cause.to_string()),
         };

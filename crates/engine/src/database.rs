@@ -8,6 +8,8 @@ use sqlx::migrate::{MigrateError, Migrator};
 use sqlx::postgres::{PgConnectOptions, PgDatabaseError, PgPoolOptions};
 use sqlx::{ConnectOptions, Connection, PgConnection, PgPool};
 
+use crate::address;
+
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const MIGRATIONS_TABLE: &str = "backroom.migrations";
 
@@ -19,19 +21,14 @@ pub struct Database {
 
 impl Database {
     pub async fn connect(url: &str) -> Result<Self> {
-        let malformed =
-            || Error::invalid("the database URL must look like postgres://USER:PASSWORD@HOST/NAME");
-        if !url.starts_with("postgres://") && !url.starts_with("postgresql://") {
-            return Err(malformed());
-        }
-        Self::connect_with(url.parse().map_err(|_| malformed())?).await
+        Self::connect_with(address::parse(url)?).await
     }
 
     pub async fn connect_with(options: PgConnectOptions) -> Result<Self> {
         // Poolers refuse `extra_float_digits`.
         let options = options.extra_float_digits(None).disable_statement_logging();
         // A pool would retry until its time-out and hide the cause.
-        let mut connection = open(&options).await.map_err(|cause| unreachable(&options, &cause))?;
+        let mut connection = open(&options).await.map_err(|cause| address::unreachable(&options, &cause))?;
         check_server(&mut connection).await?;
         connection.close().await.map_err(explain)?;
         let pool = pool_options()
@@ -134,20 +131,6 @@ async fn check_server(connection: &mut PgConnection) -> Result<()> {
     Ok(())
 }
 
-fn unreachable(options: &PgConnectOptions, cause: &sqlx::Error) -> Error {
-    let place = match options.get_socket() {
-        Some(folder) => folder.display().to_string(),
-        None => format!("{}:{}", options.get_host(), options.get_port()),
-    };
-    let message = format!(
-        "cannot connect to PostgreSQL at {place} as \"{}\": {}. Check that it is running and that the \
-         database URL is right.",
-        options.get_username(),
-        describe(cause).trim_end_matches('.'),
-    );
-    Error::new(ErrorKind::Unavailable, message)
-}
-
 fn server_error(cause: &sqlx::Error) -> Option<&PgDatabaseError> {
     cause.as_database_error()?.try_downcast_ref()
 }
@@ -177,9 +160,12 @@ pub fn explain(cause: sqlx::Error) -> Error {
     let mut error = match (sqlstate(&cause), &cause) {
         (Some("42704"), _) => Error::not_found(message),
         (Some("54000"), _) => Error::new(ErrorKind::TooLarge, message),
-        (Some("42501"), _) => {
-            Error::new(ErrorKind::Forbidden, format!("the database role lacks a right: {message}"))
-        }
+        (Some("42501"), _) => Error::new(
+            ErrorKind::Forbidden,
+            format!(
+                "{message}. Connect as the owner of the schema `backroom`. To create it, a role needs `grant create on database NAME to ROLE`."
+            ),
+        ),
         (Some("3F000" | "42P01"), _) => Error::invalid(format!("{message}. Run `backroom migrate` first.")),
         (Some(code), _) if code.starts_with("22") || code == "0A000" => Error::invalid(message),
         (Some(code), _) if !matches!(&code[..2], "08" | "25" | "40" | "53" | "57") => {

@@ -22,6 +22,7 @@
 //! ```
 
 mod activity;
+mod address;
 mod database;
 mod flow;
 mod node;

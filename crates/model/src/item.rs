@@ -11,6 +11,7 @@ pub struct NewItem {
     pub payload: Payload,
     /// Items with the same key run one at a time, in order.
     pub key: Option<String>,
+    #[serde(default, deserialize_with = "time")]
     pub run_at: Option<DateTime<Utc>>,
 }
 
@@ -108,4 +109,9 @@ pub struct FailedAttempt {
 /// Reads `null` as the payload `null`, which a plain `Option` would take for no payload.
 fn present<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Option<Payload>, D::Error> {
     Payload::deserialize(from).map(Some)
+}
+
+fn time<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Option<DateTime<Utc>>, D::Error> {
+    let cure = "run_at needs a date, a time and an offset, as in \"2030-01-31T09:00:00Z\"";
+    Option::deserialize(from).map_err(|_| serde::de::Error::custom(cure))
 }

@@ -44,7 +44,11 @@ impl Options {
 pub async fn run(options: Options, client: &Client) -> Result<()> {
     let ids = match options.payload.as_str() {
         "-" => from_lines(&options, client).await?,
-        payload => client.call(options.request(vec![payload.parse()?])).await?.ids,
+        payload => {
+            let cure = "Quote it, as in '{\"id\": 7}', or read a file with `- < FILE`.";
+            let payload = payload.parse().map_err(|error| Error::invalid(format!("{error}. {cure}")))?;
+            client.call(options.request(vec![payload])).await?.ids
+        }
     };
     let mut out = BufWriter::new(std::io::stdout());
     ids.iter().try_for_each(|id| writeln!(out, "{id}"))?;

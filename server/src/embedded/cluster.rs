@@ -1,7 +1,7 @@
 //! Creating, starting and stopping the embedded PostgreSQL cluster.
 
 use std::fs::{self, File};
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt, chown};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, chown};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -47,6 +47,9 @@ impl Cluster {
 
     pub fn prepare_folder(&self) -> Result<()> {
         fs::create_dir_all(&self.folder)?;
+        let runs_as = self.owner.as_ref().map_or_else(Uid::effective, |owner| owner.uid);
+        let is_ours = fs::metadata(&self.data).map_or(true, |data| data.uid() == runs_as.as_raw());
+        ensure!(is_ours, "another user made it, so run Backroom as that user");
         let Some(owner) = &self.owner else { return Ok(()) };
         // A folder that holds nothing else, such as one from `mktemp -d`, is safe to open for passage.
         for folder in self.folder.ancestors().take(2) {

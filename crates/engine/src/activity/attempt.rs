@@ -1,40 +1,13 @@
 //! What an activity is told about its attempt, and the transaction that it may work in.
 
-use std::sync::{Arc, OnceLock};
-use std::time::Duration;
+use std::sync::Arc;
 
-use sqlx::{PgConnection, PgPool, Postgres};
+use sqlx::{PgConnection, Postgres};
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
-use super::Secrets;
+use super::Resources;
 
 pub(crate) type Transaction = sqlx::Transaction<'static, Postgres>;
-
-/// What all the activities of a node share.
-pub(crate) struct Resources {
-    /// Apart from the engine's own connections, so that activities cannot starve heartbeats.
-    pub pool: PgPool,
-    pub installation: String,
-    pub secrets: Secrets,
-    /// Made on first use, as loading the system's certificates takes time and memory.
-    pub http_client: OnceLock<reqwest::Result<reqwest::Client>>,
-}
-
-impl Resources {
-    /// Waits for as long as the pool is busy or the database is away: neither is the item's fault.
-    pub async fn begin(&self) -> Transaction {
-        let mut reported = false;
-        loop {
-            match self.pool.begin().await {
-                Ok(transaction) => return transaction,
-                Err(cause) if !std::mem::replace(&mut reported, true) => {
-                    tracing::warn!("an activity is waiting for a database connection: {cause}");
-                }
-                Err(_) => tokio::time::sleep(Duration::from_millis(200)).await,
-            }
-        }
-    }
-}
 
 /// One try at one item.
 pub struct Attempt {

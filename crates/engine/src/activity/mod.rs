@@ -2,6 +2,7 @@
 
 mod attempt;
 mod http;
+mod resources;
 mod rust;
 mod secrets;
 mod signature;
@@ -12,7 +13,8 @@ use std::time::Duration;
 use backroom_model::{ActivityRule, Error, Result};
 
 pub use attempt::Attempt;
-pub(crate) use attempt::{Resources, Transaction};
+pub(crate) use attempt::Transaction;
+pub(crate) use resources::Resources;
 pub use rust::ActivityResult;
 pub(crate) use rust::RustActivity;
 pub(crate) use secrets::Secrets;
@@ -29,8 +31,8 @@ pub(crate) struct Failure {
     pub error: String,
     /// The least wait that the receiver asked for.
     pub retry_after: Duration,
-    /// The statement was cut short. For a shared transaction, this means that sharing does not pay.
-    pub cancelled: bool,
+    /// The code of the database error behind it.
+    pub sqlstate: Option<String>,
 }
 
 impl Failure {
@@ -39,7 +41,7 @@ impl Failure {
     /// Cleans and cuts the text, so that recording it cannot fail.
     pub fn new(error: impl AsRef<str>) -> Self {
         let error = backroom_model::text::cut(error.as_ref(), Self::LONGEST_ERROR).replace('\0', "\u{fffd}");
-        Self { error, retry_after: Duration::ZERO, cancelled: false }
+        Self { error, retry_after: Duration::ZERO, sqlstate: None }
     }
 }
 

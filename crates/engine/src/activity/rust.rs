@@ -31,7 +31,7 @@ impl RustActivity {
             let running = (self.0)(&payload, attempt)
                 .map_err(|cause| Failure::new(format!("the payload does not fit the activity: {cause}")))?;
             drop(payload);
-            running.await.map_err(|error| Failure::new(with_causes(&*error)))
+            running.await.map_err(|error| failure(&*error))
         };
         AssertUnwindSafe(running).catch_unwind().await.unwrap_or_else(|panic| {
             let message =
@@ -39,4 +39,11 @@ impl RustActivity {
             Err(Failure::new(format!("the activity panicked: {}", message.unwrap_or("no message"))))
         })
     }
+}
+
+fn failure(error: &(dyn std::error::Error + 'static)) -> Failure {
+    let mut chain = std::iter::successors(Some(error), |error| error.source());
+    let sqlstate =
+        chain.find_map(|error| crate::database::sqlstate(error.downcast_ref()?)).map(str::to_owned);
+    Failure { sqlstate, ..Failure::new(with_causes(error)) }
 }

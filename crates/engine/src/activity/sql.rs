@@ -16,12 +16,14 @@ pub(super) async fn run(statement: &str, mut attempt: Attempt, payloads: Vec<Str
 
 impl From<sqlx::Error> for Failure {
     fn from(cause: sqlx::Error) -> Self {
-        match sqlstate(&cause) {
-            Some(code) => {
-                let failure = Self::new(format!("{} (SQLSTATE {code})", describe(&cause)));
-                Self { cancelled: code == "57014", ..failure }
+        let (error, sqlstate) = (describe(&cause), sqlstate(&cause).map(str::to_owned));
+        let error = match &sqlstate {
+            Some(_) if error.starts_with("EXECUTE of transaction commands") => {
+                "an activity cannot begin, commit or roll back: Backroom does that for it".to_owned()
             }
-            None => Self::new(describe(&cause)),
-        }
+            Some(code) => format!("{error} (SQLSTATE {code})"),
+            None => error,
+        };
+        Self { sqlstate, ..Self::new(error) }
     }
 }

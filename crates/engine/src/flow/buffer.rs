@@ -15,11 +15,14 @@ pub(super) struct Buffer {
     runnable: VecDeque<Item>,
     lanes: HashMap<Arc<str>, Lane>,
     to_park: Vec<Ticket>,
-    /// Items that another node is still finishing. They hold up their keys and are not run.
-    elsewhere: Vec<Ticket>,
+    /// Runnable items that have an unfinished attempt. They wait for their turn without a thread.
+    suspects: VecDeque<Item>,
+    /// By position: items that another node is still finishing. They hold up their keys and are not run.
+    elsewhere: HashMap<i64, Ticket>,
 }
 
 struct Held {
+    key: Option<Arc<str>>,
     slot: Slots,
     bytes: usize,
 }
@@ -38,10 +41,6 @@ struct Lane {
 }
 
 impl Lane {
-    fn is_empty(&self) -> bool {
-        self.ahead == 0 && self.parking == 0
-    }
-
     fn park_from(&mut self, first: usize, to_park: &mut Vec<Ticket>) {
         self.blocked = true;
         self.parking += self.waiting.len() - first;
@@ -62,31 +61,61 @@ impl Buffer {
         &self.runnable
     }
 
+    pub fn has_suspects(&self) -> bool {
+        !self.suspects.is_empty()
+    }
+
+    pub fn take_suspect(&mut self) -> Option<Item> {
+        self.suspects.pop_front()
+    }
+
+    fn make_runnable(&mut self, item: Item) {
+        if item.unfinished > 0 { &mut self.suspects } else { &mut self.runnable }.push_back(item);
+    }
+
     /// Takes in an item that was read, unless it is already held. A key may have `share` waiting.
-    pub fn admit(&mut self, item: Item, share: usize, is_elsewhere: bool) {
+    pub fn admit(&mut self, item: Item, share: usize) {
+        let Ticket { position, key } = &item.ticket;
+        if self.held.contains_key(position) || self.elsewhere.contains_key(position) {
+            return;
+        }
         let bytes = item.payload.as_ref().map_or(0, String::len);
-        match self.held.entry(item.ticket.position) {
-            std::collections::hash_map::Entry::Occupied(_) => return,
-            std::collections::hash_map::Entry::Vacant(entry) => entry.insert(Held { slot: item.slot, bytes }),
-        };
+        self.held.insert(*position, Held { key: key.clone(), slot: item.slot, bytes });
         self.bytes += bytes;
-        if let Some(key) = &item.ticket.key {
+        if let Some(key) = key {
             let lane = self.lanes.entry(key.clone()).or_default();
             lane.blocked |= item.key_is_blocked;
             let crowded = lane.ahead + lane.waiting.len() >= share;
-            if !is_elsewhere {
-                if lane.failed || !item.has_place && (lane.blocked || crowded) {
-                    lane.blocked = true;
-                    lane.parking += 1;
-                    return self.to_park.push(item.ticket);
-                }
-                if lane.ahead > 0 {
-                    return lane.waiting.push_back(item);
-                }
+            if lane.failed || !item.has_place && (lane.blocked || crowded) {
+                lane.blocked = true;
+                lane.parking += 1;
+                return self.to_park.push(item.ticket);
+            }
+            if lane.ahead > 0 {
+                return lane.waiting.push_back(item);
             }
             lane.ahead += 1;
         }
-        if is_elsewhere { self.elsewhere.push(item.ticket) } else { self.runnable.push_back(item) }
+        self.make_runnable(item);
+    }
+
+    pub fn count_elsewhere(&self) -> usize {
+        self.elsewhere.len()
+    }
+
+    /// The lowest position that was elsewhere and is not among `now`.
+    pub fn first_ended_elsewhere(&self, now: &HashMap<i64, Ticket>) -> Option<i64> {
+        self.elsewhere.keys().filter(|position| !now.contains_key(position)).min().copied()
+    }
+
+    /// Holds these items' keys from now on, so that not even an earlier item of theirs can start.
+    pub fn set_elsewhere(&mut self, now: HashMap<i64, Ticket>) {
+        for key in now.values().filter_map(|ticket| ticket.key.clone()) {
+            self.lanes.entry(key).or_default().ahead += 1;
+        }
+        for ticket in std::mem::replace(&mut self.elsewhere, now).into_values() {
+            self.leave_lane(&ticket, |lane| lane.ahead -= 1);
+        }
     }
 
     /// Parks what each key has beyond its share, after that has shrunk.
@@ -143,21 +172,27 @@ impl Buffer {
 
     fn let_go(&mut self, ticket: &Ticket, leave: impl FnOnce(&mut Lane)) -> bool {
         self.bytes -= self.held.remove(&ticket.position).map_or(0, |held| held.bytes);
+        self.leave_lane(ticket, leave)
+    }
+
+    fn leave_lane(&mut self, ticket: &Ticket, leave: impl FnOnce(&mut Lane)) -> bool {
         let Some(key) = &ticket.key else { return false };
         let Some(lane) = self.lanes.get_mut(key) else { return false };
         leave(lane);
-        if lane.ahead == 0 {
-            lane.failed = false;
-            if let Some(next) = lane.waiting.pop_front() {
-                lane.ahead = 1;
-                self.runnable.push_back(next);
-            }
+        if lane.ahead > 0 {
+            return false;
         }
-        let ran_dry = lane.blocked && lane.ahead == 0;
-        if lane.is_empty() {
+        lane.failed = false;
+        if let Some(next) = lane.waiting.pop_front() {
+            lane.ahead = 1;
+            self.make_runnable(next);
+            return false;
+        }
+        let is_blocked = lane.blocked;
+        if lane.parking == 0 {
             self.lanes.remove(key);
         }
-        ran_dry
+        is_blocked
     }
 
     /// Drops every item that has not started. Returns the lowest position that was held.
@@ -166,10 +201,8 @@ impl Buffer {
         for item in self.lanes.values_mut().flat_map(|lane| take(&mut lane.waiting)) {
             self.bytes -= self.held.remove(&item.ticket.position).map_or(0, |held| held.bytes);
         }
-        for ticket in
-            take(&mut self.runnable).into_iter().map(|item| item.ticket).chain(take(&mut self.elsewhere))
-        {
-            self.finish(&ticket);
+        for item in take(&mut self.runnable).into_iter().chain(take(&mut self.suspects)) {
+            self.finish(&item.ticket);
         }
         for ticket in take(&mut self.to_park) {
             self.finish_parking(&ticket);
@@ -177,20 +210,20 @@ impl Buffer {
         lowest
     }
 
-    /// Blocked keys whose parked items must wait for items that are held here.
+    /// Keys whose parked items must wait for items that are held here or elsewhere.
     pub fn busy_keys(&self) -> Vec<String> {
-        self.lanes
-            .iter()
-            .filter(|(_, lane)| lane.blocked && lane.ahead > 0)
-            .map(|(key, _)| key.to_string())
+        let here = self.lanes.iter().filter(|(_, lane)| lane.blocked && lane.ahead > 0).map(|(key, _)| key);
+        here.chain(self.elsewhere.values().flat_map(|ticket| &ticket.key))
+            .map(|key| key.to_string())
             .collect()
     }
 
-    /// The positions held in slots other than these, in order.
-    pub fn held_outside(&self, slots: Slots) -> Vec<i64> {
+    /// The items held in slots other than these, in order.
+    pub fn held_outside(&self, slots: Slots) -> Vec<Ticket> {
         let outside = self.held.iter().filter(|(_, held)| !slots.meets(held.slot));
-        let mut positions: Vec<i64> = outside.map(|(position, _)| *position).collect();
-        positions.sort_unstable();
-        positions
+        let mut tickets: Vec<Ticket> =
+            outside.map(|(position, held)| Ticket { position: *position, key: held.key.clone() }).collect();
+        tickets.sort_unstable_by_key(|ticket| ticket.position);
+        tickets
     }
 }

@@ -3,10 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use super::Slots;
 
 /// Names an item for as long as it stays ready.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Ticket {
     pub position: i64,
     pub key: Option<Arc<str>>,
@@ -59,6 +61,7 @@ impl Batch {
 
 /// What the database must know to release parked items without passing an earlier one.
 pub(crate) struct Release {
+    pub slots: Slots,
     pub cursor: i64,
     pub busy_keys: Vec<String>,
 }

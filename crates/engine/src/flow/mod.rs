@@ -44,13 +44,8 @@ pub(crate) struct Flow {
 
 impl Flow {
     pub fn new(processor: i32, name: String, member: Arc<Member>) -> Arc<Self> {
-        Arc::new(Self {
-            processor,
-            name,
-            member,
-            state: Mutex::new(State::new(processor)),
-            wake_writer: Notify::new(),
-        })
+        let state = Mutex::new(State::new(processor, member.suspects_turn.clone()));
+        Arc::new(Self { processor, name, member, state, wake_writer: Notify::new() })
     }
 
     pub fn look<T>(&self, question: impl FnOnce(&State) -> T) -> T {

@@ -1,6 +1,5 @@
 //! A flow's side of the heartbeat: which slots it owns, what it reports and what it gives away.
 
-use std::collections::HashSet;
 use std::mem::{replace, take};
 use std::sync::Arc;
 use std::time::Instant;
@@ -10,8 +9,7 @@ use crate::store::leases::{Gift, Lease, Report};
 
 pub(super) struct Ownership {
     pub slots: Slots,
-    /// Positions that other nodes are finishing after giving their slots away.
-    pub elsewhere: HashSet<i64>,
+
     lease_until: Instant,
     /// The database asks for care, because a node has died.
     after_death: bool,
@@ -26,7 +24,7 @@ impl Ownership {
     pub fn new() -> Self {
         Self {
             slots: Slots::NONE,
-            elsewhere: HashSet::new(),
+
             lease_until: Instant::now(),
             after_death: false,
             careful_until: None,
@@ -46,7 +44,7 @@ impl Ownership {
     }
 
     pub fn be_careful_until(&mut self, time: Instant) {
-        self.careful_until = Some(time).filter(|time| *time > Instant::now()).max(self.careful_until);
+        self.careful_until = Some(time);
     }
 }
 
@@ -84,12 +82,14 @@ impl State {
 
     /// Takes in a heartbeat's reply.
     pub fn renew(&mut self, lease: &Lease, until: Instant) {
-        let elsewhere: HashSet<i64> =
-            lease.peers.iter().flat_map(|peer| &peer.handed_over).copied().collect();
-        if !self.ownership.elsewhere.is_subset(&elsewhere) {
+        let tickets = lease.peers.iter().flat_map(|peer| &peer.handed_over);
+        let elsewhere = tickets.map(|ticket| (ticket.position, ticket.clone())).collect();
+        // It may have ended with no outcome, or with one that blocks its key.
+        if let Some(position) = self.buffer.first_ended_elsewhere(&elsewhere) {
             self.reset();
+            self.rewind(position - 1);
         }
-        self.ownership.elsewhere = elsewhere;
+        self.buffer.set_elsewhere(elsewhere);
         self.ownership.lease_until = until;
         self.ownership.after_death = lease.careful;
         self.ownership.careful_until.take_if(|time| *time <= Instant::now());

@@ -6,13 +6,18 @@
 use std::collections::HashSet;
 use std::mem::take;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::buffer::Buffer;
 use super::item::Failed;
 use super::ownership::Ownership;
 use super::pace::{RELEASE_SHARE, Sharing, Window};
 use super::{Batch, Item, Plan, ReadRequest, Release, Ticket};
+
+/// Beyond this many, handed-over items are quick ones, and their keys need no room of their own.
+const MOST_KEYS_ELSEWHERE: usize = 1000;
 
 pub(crate) struct State {
     pub(super) processor: i32,
@@ -30,6 +35,7 @@ pub(crate) struct State {
     /// Threads that have been spawned and have not yet taken an item.
     starting: u32,
     sharing: Sharing,
+    suspects_turn: Arc<Semaphore>,
     /// Positions whose shared transaction failed.
     pub(super) run_alone: HashSet<i64>,
     /// Positions whose attempt was written down and is still going.
@@ -52,6 +58,8 @@ pub(super) struct Job {
     pub plan: Arc<Plan>,
     pub items: Vec<Item>,
     pub write_down: bool,
+    /// Held by a suspect, so that a node runs them one at a time.
+    pub turn: Option<OwnedSemaphorePermit>,
 }
 
 pub(super) enum Outcome {
@@ -68,14 +76,13 @@ pub(super) enum Outcome {
         cancelled: bool,
     },
     /// The row had gone, or the connection did, so nothing is known.
-    Unknown {
-        careful_for: Duration,
-    },
+    Unknown,
 }
 
 impl State {
-    pub(super) fn new(processor: i32) -> Self {
+    pub(super) fn new(processor: i32, suspects_turn: Arc<Semaphore>) -> Self {
         Self {
+            suspects_turn,
             processor,
             plan: None,
             ownership: Ownership::new(),
@@ -127,7 +134,8 @@ impl State {
 
     pub(super) fn fit_window(&mut self) {
         let share = self.window.share;
-        self.window.fit(self.thread_limit() as usize + self.ownership.elsewhere.len());
+        self.window
+            .fit(self.thread_limit() as usize + self.buffer.count_elsewhere().min(MOST_KEYS_ELSEWHERE));
         if self.window.share < share {
             self.buffer.trim(self.window.share);
         }
@@ -170,8 +178,7 @@ impl State {
             }
             self.fit_window();
             for item in items {
-                let is_elsewhere = self.ownership.elsewhere.contains(&item.ticket.position);
-                self.buffer.admit(item, self.window.share, is_elsewhere);
+                self.buffer.admit(item, self.window.share);
             }
         }
         read.committed.into_iter().for_each(|batch| self.committed(batch));
@@ -179,7 +186,9 @@ impl State {
 
     /// Counts as running, and returns, the number of threads that should now be spawned.
     pub(super) fn claim_threads(&mut self) -> u32 {
-        let unclaimed = (self.buffer.runnable().len() as u32).saturating_sub(self.starting);
+        let suspect = self.buffer.has_suspects() && self.suspects_turn.available_permits() > 0;
+        let unclaimed =
+            (self.buffer.runnable().len() as u32 + u32::from(suspect)).saturating_sub(self.starting);
         let wanted = self.thread_limit().saturating_sub(self.threads).min(unclaimed);
         if wanted == 0 || !self.ownership.has_lease() {
             return 0;
@@ -208,18 +217,23 @@ impl State {
             .filter(|plan| self.threads <= plan.rule.threads && self.ownership.has_lease())?;
         let careful = self.ownership.is_careful();
         let most = if plan.activity.can_share() && !careful { self.sharing.most } else { 1 };
-        let items = self.buffer.take(most, |item| {
-            item.payload.is_some()
-                && item.attempts + item.unfinished == 0
-                && !self.run_alone.contains(&item.ticket.position)
-        });
+        let turn =
+            self.buffer.has_suspects().then(|| self.suspects_turn.clone().try_acquire_owned().ok()).flatten();
+        let items = match turn {
+            Some(_) => Vec::from_iter(self.buffer.take_suspect()),
+            None => self.buffer.take(most, |item| {
+                item.payload.is_some()
+                    && item.attempts + item.unfinished == 0
+                    && !self.run_alone.contains(&item.ticket.position)
+            }),
+        };
         let first = items.first()?;
         self.run_alone.remove(&first.ticket.position);
         let write_down = careful || first.unfinished > 0;
         if write_down {
             self.written_down.insert(first.ticket.position);
         }
-        Some(Job { plan, items, write_down })
+        Some(Job { plan, items, write_down, turn })
     }
 
     pub(super) fn record(&mut self, mut tickets: Vec<Ticket>, outcome: Outcome) {
@@ -244,10 +258,7 @@ impl State {
                 self.run_alone.extend(tickets.iter().map(|ticket| ticket.position));
                 self.read_again(&tickets);
             }
-            Outcome::Unknown { careful_for } => {
-                self.ownership.be_careful_until(Instant::now() + careful_for);
-                self.read_again(&tickets);
-            }
+            Outcome::Unknown => self.read_again(&tickets),
         }
     }
 
@@ -271,7 +282,11 @@ impl State {
     pub(super) fn take_outcomes(&mut self) -> (Batch, Option<Release>) {
         let batch = Batch { parked: self.buffer.take_items_to_park(), ..take(&mut self.outcomes) };
         self.is_writing = !batch.is_empty();
-        let release = || Release { cursor: self.cursor, busy_keys: self.buffer.busy_keys() };
+        let release = || Release {
+            slots: self.ownership.slots,
+            cursor: self.cursor,
+            busy_keys: self.buffer.busy_keys(),
+        };
         (batch, take(&mut self.wants_release).then(release))
     }
 

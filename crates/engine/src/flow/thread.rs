@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use tokio_util::task::AbortOnDropHandle;
+
 use super::state::{Job, Outcome};
 use super::{Flow, Item, Plan, Ticket};
 use crate::activity::{Attempt, Failure, Transaction};
@@ -13,10 +15,10 @@ pub(super) async fn run_items(flow: Arc<Flow>) {
     let mut next = flow.update(|state| state.first_job());
     while let Some(job) = next {
         let tickets: Vec<Ticket> = job.items.iter().map(|item| item.ticket.clone()).collect();
-        let outcome = run(&flow, job, &tickets).await.unwrap_or_else(|cause| {
-            tracing::warn!(processor = flow.name, "an attempt was cut off, and will be made again: {cause}");
-            Outcome::Unknown { careful_for: flow.member.settings.lease / 2 }
-        });
+        let outcome = match run(&flow, job, &tickets).await {
+            Ok(outcome) => outcome,
+            Err(cause) => Box::pin(cut_off(&flow, cause)).await,
+        };
         next = flow.update(|state| {
             state.record(tickets, outcome);
             state.next_job()
@@ -25,12 +27,25 @@ pub(super) async fn run_items(flow: Arc<Flow>) {
     }
 }
 
-/// Someone else has recorded an outcome for the item.
-const GONE: Outcome = Outcome::Unknown { careful_for: Duration::ZERO };
+async fn cut_off(flow: &Arc<Flow>, cause: sqlx::Error) -> Outcome {
+    if !flow.look(|state| state.ownership.is_careful()) {
+        tracing::warn!(processor = flow.name, "an attempt was cut off, and will be made again: {cause}");
+    }
+    flow.member.resources.reconnect();
+    flow.update(|state| state.ownership.be_careful_until(Instant::now() + flow.member.settings.lease / 2));
+    tokio::time::sleep(Duration::from_millis(250)).await;
+    Outcome::Unknown
+}
+
+/// How long a suspect keeps others waiting. One that has lived this long is probably innocent.
+const LONGEST_TURN: Duration = Duration::from_secs(60);
+
+const READ_ONLY: &str = "25006";
+const CANCELLED: &str = "57014";
 
 /// An error is the loss of a connection, which is not the item's failure.
 async fn run(flow: &Flow, job: Job, tickets: &[Ticket]) -> sqlx::Result<Outcome> {
-    let Job { plan, mut items, write_down } = job;
+    let Job { plan, mut items, write_down, turn } = job;
     let (attempts, unfinished) = (items[0].attempts, items[0].unfinished);
     // A first unfinished attempt may be a neighbour's doing. Later ones are made one at a time on
     // each node, so they are the item's own.
@@ -39,11 +54,16 @@ async fn run(flow: &Flow, job: Job, tickets: &[Ticket]) -> sqlx::Result<Outcome>
             format!("its node or its database connection died during each of the last {unfinished} attempts");
         return Ok(Outcome::Failed { error, retry_in: None });
     }
-    let suspect = if unfinished > 0 { Some(flow.member.suspects.lock().await) } else { None };
+    let suspect = turn.map(|turn| {
+        AbortOnDropHandle::new(tokio::spawn(async move {
+            tokio::time::sleep(LONGEST_TURN).await;
+            drop(turn);
+        }))
+    });
     if (write_down || items[0].payload.is_none())
         && !Box::pin(prepare(flow, &mut items[0], write_down)).await?
     {
-        return Ok(GONE);
+        return Ok(Outcome::Unknown);
     }
 
     let started = Instant::now();
@@ -61,7 +81,7 @@ async fn run(flow: &Flow, job: Job, tickets: &[Ticket]) -> sqlx::Result<Outcome>
             let retry_in = plan.rule.retry_delay(attempts + 1, failure.retry_after);
             Outcome::Failed { error: failure.error, retry_in }
         }
-        _ => Outcome::Unshare { cancelled: failure.cancelled },
+        _ => Outcome::Unshare { cancelled: failure.sqlstate.as_deref() == Some(CANCELLED) },
     }))
 }
 
@@ -111,9 +131,12 @@ async fn end(
                     Err(cause) => blame(cause).map(Err),
                 };
             }
-            Ok(false) => Ok(GONE),
+            Ok(false) => Ok(Outcome::Unknown),
             Err(cause) => Err(blame(cause)?),
         },
+        Err(failure) if failure.sqlstate.as_deref() == Some(READ_ONLY) => {
+            return Err(std::io::Error::other(failure.error).into());
+        }
         Err(failure) => Err(failure),
     };
     // This fails only if the connection has gone, and then that is what failed the activity.
@@ -125,7 +148,11 @@ async fn end(
 /// that the database lost or could not write.
 fn blame(cause: sqlx::Error) -> sqlx::Result<Failure> {
     match sqlstate(&cause) {
-        Some(code) if !matches!(&code[..2], "08" | "53" | "57" | "58") && code != "40P01" => Ok(cause.into()),
+        Some(code)
+            if !matches!(&code[..2], "08" | "53" | "57" | "58") && !matches!(code, "40P01" | READ_ONLY) =>
+        {
+            Ok(cause.into())
+        }
         _ => Err(cause),
     }
 }

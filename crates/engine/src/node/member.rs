@@ -1,18 +1,17 @@
 //! What a node's loops and flows share for as long as it keeps one row in `nodes`.
 
 use std::hash::{BuildHasher, RandomState};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use sqlx::postgres::PgConnectOptions;
 use tokio::runtime::Handle;
-use tokio::sync::{Mutex, MutexGuard, Notify};
+use tokio::sync::{Mutex, MutexGuard, Notify, Semaphore};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::builder::Settings;
 use super::link::Link;
 use crate::activity::Resources;
-use crate::database::pool_options;
 use crate::store::leases;
 
 pub(crate) struct Member {
@@ -20,7 +19,7 @@ pub(crate) struct Member {
     pub settings: Arc<Settings>,
     pub resources: Arc<Resources>,
     /// Held by an item that was running when a node died, so that such items run one at a time.
-    pub suspects: Mutex<()>,
+    pub suspects_turn: Arc<Semaphore>,
     pub wake_reader: Notify,
     pub wake_heartbeat: Notify,
     pub wake_promoter: Notify,
@@ -43,18 +42,20 @@ impl Member {
             leases::join(link, &settings.name, &settings.node_types, settings.lease).await
         };
         let id = Link::new(&connection).call(join).await?;
-        let pool = {
+        let resources = {
             let _on_the_activities_runtime = runtime.enter();
-            let options = pool_options().max_connections(settings.activity_connections);
-            // BEGIN finds a dead connection just as well.
-            options.test_before_acquire(false).connect_lazy_with(connection.clone())
+            Resources::new(
+                &connection,
+                settings.activity_connections,
+                &settings.installation,
+                &settings.secrets,
+            )
         };
-        let (installation, secrets) = (settings.installation.clone(), settings.secrets.clone());
         Ok(Arc::new(Self {
             id,
             settings: settings.clone(),
-            resources: Arc::new(Resources { pool, installation, secrets, http_client: OnceLock::new() }),
-            suspects: Mutex::new(()),
+            resources: Arc::new(resources),
+            suspects_turn: Arc::new(Semaphore::new(1)),
             wake_reader: Notify::new(),
             wake_heartbeat: Notify::new(),
             wake_promoter: Notify::new(),

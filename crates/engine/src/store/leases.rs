@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use sqlx::PgConnection;
 use sqlx::types::Json;
 
-use crate::flow::Slots;
+use crate::flow::{Slots, Ticket};
 
 /// What a node says of one processor. It loses the lease of any that it leaves out.
 #[derive(Serialize)]
@@ -16,7 +16,7 @@ pub(crate) struct Report {
     pub accepts: bool,
     pub has_room: bool,
     pub busy_threads: u32,
-    pub handed_over: Vec<i64>,
+    pub handed_over: Vec<Ticket>,
     pub gifts: Vec<Gift>,
 }
 
@@ -47,7 +47,7 @@ pub(crate) struct Peer {
     pub slots: Slots,
     pub accepts: bool,
     pub has_room: bool,
-    pub handed_over: Vec<i64>,
+    pub handed_over: Vec<Ticket>,
 }
 
 pub(crate) async fn join(

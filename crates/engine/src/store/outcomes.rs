@@ -55,9 +55,10 @@ pub(crate) async fn release_keys(
     release: &Release,
 ) -> sqlx::Result<bool> {
     const MOST_KEYS: i32 = 500;
-    let seen: i32 = sqlx::query_scalar("select backroom.release_keys($1, $2, $3, $4, $5, $6)")
+    let seen: i32 = sqlx::query_scalar("select backroom.release_keys($1, $2, $3, $4, $5, $6, $7)")
         .bind(node)
         .bind(processor)
+        .bind(release.slots.0)
         .bind(release.cursor)
         .bind(&release.busy_keys)
         .bind(RELEASE_SHARE as i32)
@@ -76,7 +77,7 @@ pub(crate) async fn count_unfinished(
     change: i32,
 ) -> sqlx::Result<bool> {
     let statement = "update backroom.ready_items set unfinished = greatest(0, unfinished + $3)
-                     where processor_id = $1 and position = any ($2)";
+                     where ctid = any (backroom.ready_rows($1, $2))";
     let query = sqlx::query(statement).bind(processor).bind(positions).bind(change);
     Ok(query.execute(connection).await?.rows_affected() > 0)
 }

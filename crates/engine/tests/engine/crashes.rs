@@ -60,3 +60,16 @@ async fn an_item_that_ends_its_own_connection_breaks_and_its_neighbours_do_not()
     db.until_count("backroom.items", 1).await;
     db.assert_once_each_in_key_order(99).await;
 }
+
+#[tokio::test]
+async fn suspects_that_wait_their_turn_hold_no_thread() {
+    let (db, gate) = (TestDatabase::with_rust("threads = 2").await, Gate::default());
+    db.run(r#"select backroom.enqueue('p', '{"hold": true}') from generate_series(1, 3)"#).await;
+    db.run("update backroom.ready_items set unfinished = 1").await;
+    queue(&db, "{}", None).await;
+    let _node = gate.on(db.node()).start().await.unwrap();
+    db.until_count("seen", 1).await;
+    gate.until_held(1).await;
+    gate.open();
+    db.until_drained().await;
+}

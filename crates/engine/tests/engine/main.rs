@@ -3,6 +3,7 @@
 mod chaos;
 mod crashes;
 mod data;
+mod database;
 mod http_activity;
 mod keys;
 mod mending;

@@ -97,3 +97,34 @@ async fn a_node_that_was_taken_for_dead_records_nothing_and_joins_again() {
     assert_eq!((db.count("seen").await, db.figures().await.processed), (1, 1));
     assert_eq!(db.count("backroom.nodes where id = 2").await, 1);
 }
+
+#[tokio::test]
+async fn an_earlier_item_of_its_key_waits_for_one_that_was_handed_over() {
+    let (db, gate) = (TestDatabase::with_rust("").await, Gate::default());
+    let leaving = gate.on(db.node()).start().await.unwrap();
+    let mut slow = db.pool().begin().await.unwrap();
+    sqlx::query(r#"select backroom.enqueue('p', '{"n": 2}', key => 'k')"#).execute(&mut *slow).await.unwrap();
+    queue(&db, HOLD, Some("k")).await;
+    gate.until_held(1).await;
+    slow.commit().await.unwrap();
+
+    let _staying = gate.on(db.node()).start().await.unwrap();
+    let shutdown = tokio::spawn(leaving.shutdown());
+    db.until_count("backroom.leases where slots = -1 and node_id = 2", 1).await;
+    after_heartbeats(&db, 4).await;
+    gate.open();
+    shutdown.await.unwrap();
+    db.until_drained().await;
+    assert_eq!(seen(&db).await, [1, 2]);
+}
+
+#[tokio::test]
+async fn a_node_releases_no_key_in_slots_that_it_has_not_yet_read() {
+    let db = TestDatabase::with_rust("").await;
+    db.queue_numbered(3, 1).await;
+    db.run(&format!("{STAND_IN_OWNER}; select backroom.park_items(1, '{{2, 3}}')")).await;
+    for (read_slots, keys) in [(0, 0), (-1, 1)] {
+        let release = format!("select backroom.release_keys(1, 1, {read_slots}, 99, '{{}}', 32, 10)");
+        assert_eq!(db.value::<i32>(&release).await, keys);
+    }
+}

@@ -18,6 +18,12 @@ pub const RECORD: &str = "insert into seen (payload) values ($1)";
 pub const RECORD_UNLESS_BAD: &str =
     "insert into seen (payload) values ($1) returning 1 / (payload -> 'bad' is distinct from 'true')::int";
 
+/// Makes node 1 the owner of processor 1, for tests that call the engine's functions themselves.
+pub const STAND_IN_OWNER: &str =
+    "insert into backroom.nodes (name, node_types, connection_name, expires_at) values ('n', '{}', '', now() + '1h');
+     insert into backroom.leases (processor_id, node_id, slots, handed_over, accepts, has_room, busy_threads)
+     values (1, 1, -1, '[]', true, true, 0)";
+
 pub async fn record(payload: Payload, mut attempt: Attempt) -> ActivityResult {
     let insert = sqlx::query("insert into seen (payload) values ($1::jsonb)").bind(payload.as_str());
     insert.execute(attempt.transaction().await).await?;

@@ -23,6 +23,7 @@ impl Operation for ApplyRules {
             format!("{verb} {} \"{}\".", change.kind, change.name)
         };
         match changes.as_slice() {
+            [] if self.rules == Rules::default() => "No rules were given.".to_owned(),
             [] => "The rules were already up to date.".to_owned(),
             _ => changes.iter().map(sentence).collect::<Vec<_>>().join("\n"),
         }

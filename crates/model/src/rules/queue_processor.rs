@@ -92,7 +92,8 @@ fn from_one_to<'de, D: Deserializer<'de>, const MOST: u32>(from: D) -> Result<u3
 fn factor<'de, D: Deserializer<'de>>(from: D) -> Result<f64, D::Error> {
     match f64::deserialize(from) {
         Ok(factor) if (1.0..=100.0).contains(&factor) => Ok(factor),
-        _ => Err(D::Error::custom("use a number from 1 to 100, without quotes")),
+        Ok(_) => Err(D::Error::custom("use a number from 1 to 100")),
+        Err(_) => Err(D::Error::custom("use a number from 1 to 100, without quotes")),
     }
 }
 

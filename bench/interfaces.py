@@ -1,0 +1,166 @@
+"""Times each interface at a usual size and at ten times that: interfaces.py PROGRAM [WORD].
+
+It prints a Markdown table of the cases whose names hold WORD. Memory is read from /proc, so it needs Linux.
+"""
+
+import asyncio
+import json
+import sys
+from collections.abc import Callable
+from contextlib import closing
+from functools import partial
+from statistics import median
+from threading import Thread
+from time import monotonic as now
+
+from installation import Installation
+
+RECORD = 'sql = "insert into done values ($1)"'
+FAIL = 'sql = "select 1 / 0"'
+API = "/api/v1/queue-processors/p"
+
+
+def timed(work: Callable[[], object]) -> float:
+    start = now()
+    work()
+    return now() - start
+
+
+def rate(count: int, work: Callable[[], object]) -> str:
+    return f"{float(f'{count / timed(work):.3g}'):,.0f}/s"
+
+
+def declare(site: Installation, activity: str = RECORD, others: int = 0) -> None:
+    names = ["p", *(f"q{n}" for n in range(others))]
+    processors = "".join(f'[queue_processor.{name}]\nactivity = "a"\nmax_attempts = 1\n' for name in names)
+    site.apply(f"[activity.a]\n{activity}\n{processors}")
+
+
+def fill(site: Installation, count: int, size: int = 100, keys: int = 0, run_at: str = "null") -> None:
+    site.sql(f"""select count(*) from (
+        select backroom.enqueue_many('p', array_agg(json_build_object('n', n, 'pad', repeat('x', {size - 25}))),
+            keys => array_agg((n % nullif({keys}, 0))::text), run_at => {run_at})
+        from generate_series(0, {count - 1}) n group by n / {max(1, min(1000, 10**7 // size))} order by min(n)
+    ) batches""")
+
+
+def payloads(count: int) -> list[object]:
+    return [{"n": n, "pad": "x" * 75} for n in range(count)]
+
+
+def enqueue_sql(site: Installation, count: int) -> str:
+    declare(site)
+    return rate(count, lambda: fill(site, count))
+
+
+def enqueue_cli(site: Installation, count: int) -> str:
+    declare(site)
+    lines = "\n".join(map(json.dumps, payloads(count)))
+    return rate(count, lambda: site.cli("enqueue", "p", "-", stdin=lines))
+
+
+def enqueue_rest(batch: int, site: Installation, count: int) -> str:
+    declare(site)
+    site.serve("--node-type", "WebUser")
+    body = json.dumps([{"payload": payload} for payload in payloads(batch)])
+    return rate(count, lambda: [site.call(f"{API}/items", body) for _ in range(count // batch)])
+
+
+def drain(site: Installation, count: int, activity: str = RECORD, size: int = 100, keys: int = 0) -> str:
+    declare(site, activity)
+    fill(site, count, size, keys)
+    return run_node(site, count)
+
+
+def run_node(site: Installation, count: int) -> str:
+    site.serve()
+    speed = rate(count, site.until_idle)
+    figures = json.loads(site.call(API))
+    assert figures["processed"] + int(site.sql("select count(*) from backroom.broken_items")) == count
+    return f"{speed}, {site.peak_megabytes()} MB"
+
+
+def fall_due(site: Installation, count: int) -> str:
+    declare(site)
+    fill(site, count, run_at="now() + '1h'")
+    site.sql("update backroom.delayed_items set run_at = now(); vacuum backroom.delayed_items")
+    return run_node(site, count)
+
+
+def drain_http(site: Installation, count: int) -> str:
+    class Receiver(asyncio.Protocol):
+        def connection_made(self, transport: asyncio.BaseTransport) -> None:
+            assert isinstance(transport, asyncio.Transport)
+            self.transport = transport
+
+        def data_received(self, data: bytes) -> None:
+            if data.endswith(b"}"):
+                self.transport.write(b"HTTP/1.1 204 No Content\r\n\r\n")
+
+    loop = asyncio.new_event_loop()
+    server = loop.run_until_complete(loop.create_server(Receiver, "127.0.0.1", 0))
+    Thread(target=loop.run_forever, daemon=True).start()
+    return drain(site, count, f'http = "http://127.0.0.1:{server.sockets[0].getsockname()[1]}/"')
+
+
+def mend(verb: str, site: Installation, count: int) -> str:
+    drain(site, count, FAIL)
+    site.call(f"{API}/disable", "")
+    return rate(count, lambda: site.call(f"{API}/broken-items/{verb}", '{"filter": {}}'))
+
+
+def page(site: Installation, path: str) -> str:
+    site.sql("vacuum analyze")
+    site.sign_in()
+    return f"{median(timed(lambda: site.call(path)) for _ in range(9)) * 1000:.0f} ms"
+
+
+def landing_page(site: Installation, count: int) -> str:
+    declare(site, others=count - 1)
+    site.serve()
+    return page(site, "/queue-processors")
+
+
+def items_page(state: str, site: Installation, count: int) -> str:
+    if state == "broken":
+        drain(site, count, FAIL)
+    else:
+        declare(site)
+        fill(site, count)
+        site.serve("--node-type", "WebUser")
+    return page(site, f"/queue-processors/p/{state}-items")
+
+
+CASES: list[tuple[str, int, Callable[[Installation, int], str]]] = [
+    ("Queue from SQL, 1,000 a call", 100_000, enqueue_sql),
+    ("Queue from the command line, `-`", 100_000, enqueue_cli),
+    ("Queue over REST, 1,000 a call", 100_000, partial(enqueue_rest, 1000)),
+    ("Queue over REST, one a call, one client", 500, partial(enqueue_rest, 1)),
+    ("Run SQL that inserts a row", 200_000, drain),
+    ("Run it with 10,000 keys", 100_000, partial(drain, keys=10_000)),
+    ("Run it with one key", 5_000, partial(drain, keys=1)),
+    ("Run it on 10 kB payloads", 5_000, partial(drain, size=10_000)),
+    ("Run it on 1 MB payloads", 100, partial(drain, size=1_000_000)),
+    ("Run it on items that fall due together", 100_000, fall_due),
+    ("Run SQL that always fails", 10_000, partial(drain, activity=FAIL)),
+    ("Run HTTP, to a Python receiver", 20_000, drain_http),
+    ("Requeue all over REST", 10_000, partial(mend, "requeue")),
+    ("Remove all over REST", 10_000, partial(mend, "remove")),
+    ("Console, list of this many processors", 100, landing_page),
+    ("Console, ready items", 100_000, partial(items_page, "ready")),
+    ("Console, broken items", 10_000, partial(items_page, "broken")),
+]
+
+
+def main(program: str, word: str = "") -> None:
+    print("| Case | Size | At that size | At ten times it |\n|---|--:|--:|--:|")
+    for name, size, case in CASES:
+        if word in name:
+            results = []
+            for count in size, size * 10:
+                with closing(Installation(program)) as site:
+                    results.append(case(site, count))
+            print(f"| {name} | {size:,} | {' | '.join(results)} |", flush=True)
+
+
+main(*sys.argv[1:])

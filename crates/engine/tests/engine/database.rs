@@ -1,0 +1,64 @@
+//! A database that misbehaves: stale statistics, and a spell of being read-only.
+
+use backroom_testkit::TestDatabase;
+use sqlx::AssertSqlSafe;
+
+use crate::support::*;
+
+#[tokio::test]
+async fn hot_statements_keep_their_plans_when_statistics_say_that_the_tables_are_empty() {
+    let db = TestDatabase::with_rust("").await;
+    db.run(STAND_IN_OWNER).await;
+    db.run("vacuum analyze").await;
+    let mut transaction = db.pool().begin().await.unwrap();
+    let mut run = async |statement: String| {
+        let read = "select sum(pg_stat_get_xact_tuples_returned(oid))::bigint from pg_class
+                    where relnamespace = 'backroom'::regnamespace";
+        let before: i64 = sqlx::query_scalar(read).fetch_one(&mut *transaction).await.unwrap();
+        sqlx::raw_sql(AssertSqlSafe(statement)).execute(&mut *transaction).await.unwrap();
+        sqlx::query_scalar::<_, i64>(read).fetch_one(&mut *transaction).await.unwrap() - before
+    };
+    // Each round takes an item through queueing, failure, a retry, parking, release and completion.
+    let round = |key: &str| {
+        let last = "array[currval('backroom.positions')]";
+        format!(
+            "select backroom.enqueue('p', '1', key => '{key}');
+             select backroom.read_ready('{{1}}', '{{-1}}', array[currval('backroom.positions') - 1], '{{9}}', 99, 1e9::bigint, '{{}}', '{{}}');
+             select backroom.settle_items(1, 1, '{{}}', {last}, '{{e}}', '{{0}}', '{{}}');
+             select backroom.promote_due_items(9);
+             select backroom.settle_items(1, 1, '{{}}', '{{}}', '{{}}', '{{}}', {last});
+             select backroom.release_keys(1, 1, -1, 1e9::bigint, '{{}}', 32, 9);
+             select backroom.complete_items(1, 1, {last})"
+        )
+    };
+    for warm_up in 0..8 {
+        run(round(&warm_up.to_string())).await;
+    }
+    run("select backroom.enqueue('p', '1', key => 'k' || n, run_at => now() + n % 2 * interval '1 day')
+         from generate_series(1, 6000) n;
+         select backroom.fail_items('n', 1, array_agg(position), array_agg('e'::text), null)
+         from (select position from backroom.ready_items limit 1000) failing"
+        .to_owned())
+    .await;
+    let rows = run(round("last")).await;
+    assert!((5..200).contains(&rows), "{rows} rows were read");
+}
+
+#[tokio::test]
+async fn a_read_only_spell_uses_no_attempt() {
+    let db = TestDatabase::with_sql(RECORD, "max_attempts = 1").await;
+    let _node = db.node().start().await.unwrap();
+    let mut connection = db.connection().await;
+    let mut run = async |statement: String| {
+        sqlx::raw_sql(AssertSqlSafe(statement)).execute(&mut *connection).await.unwrap()
+    };
+    db.until_owners(1).await;
+    // This reaches new connections, such as the activities' first.
+    run(format!("alter database {} set default_transaction_read_only = on", db.name)).await;
+    run("select backroom.enqueue('p', n::text) from generate_series(1, 20) n".to_owned()).await;
+    after_heartbeats(&db, 6).await;
+    assert_eq!(db.count("backroom.items where state = 'ready'").await, 20);
+    run(format!("alter database {} reset default_transaction_read_only", db.name)).await;
+    db.until_drained().await;
+    assert_eq!(db.count("seen").await, 20);
+}
