@@ -76,7 +76,7 @@ class Installation:
         self.sql("""do $$ begin
             while (select max(position) from backroom.ready_items where processor_id = 1) is not null
                 or exists (select from backroom.blocked_keys where behind is null)
-                or exists (select from backroom.delayed_items where not parked and run_at <= clock_timestamp())
+                or exists (select from backroom.delayed_items where not parked and run_at <= now())
             loop commit; perform pg_sleep(0.01); end loop;
         end $$""")
 

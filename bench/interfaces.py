@@ -27,7 +27,7 @@ def timed(work: Callable[[], object]) -> float:
 
 
 def rate(count: int, work: Callable[[], object]) -> str:
-    return f"{float(f'{count / timed(work):.3g}'):,.0f}/s"
+    return f"{float(f'{count / timed(work):.3g}'):,g}/s"
 
 
 def declare(site: Installation, activity: str = RECORD, others: int = 0) -> None:
@@ -38,7 +38,8 @@ def declare(site: Installation, activity: str = RECORD, others: int = 0) -> None
 
 def fill(site: Installation, count: int, size: int = 100, keys: int = 0, run_at: str = "null") -> None:
     site.sql(f"""select count(*) from (
-        select backroom.enqueue_many('p', array_agg(json_build_object('n', n, 'pad', repeat('x', {size - 25}))),
+        select backroom.enqueue_many('p',
+            array_agg(json_build_object('n', n, 'pad', repeat('x', {size - 25}))),
             keys => array_agg((n % nullif({keys}, 0))::text), run_at => {run_at})
         from generate_series(0, {count - 1}) n group by n / {max(1, min(1000, 10**7 // size))} order by min(n)
     ) batches""")
@@ -87,7 +88,7 @@ def fall_due(site: Installation, count: int) -> str:
     return run_node(site, count)
 
 
-def drain_http(site: Installation, count: int) -> str:
+def drain_http(site: Installation, count: int, size: int = 100) -> str:
     class Receiver(asyncio.Protocol):
         def connection_made(self, transport: asyncio.BaseTransport) -> None:
             assert isinstance(transport, asyncio.Transport)
@@ -100,7 +101,7 @@ def drain_http(site: Installation, count: int) -> str:
     loop = asyncio.new_event_loop()
     server = loop.run_until_complete(loop.create_server(Receiver, "127.0.0.1", 0))
     Thread(target=loop.run_forever, daemon=True).start()
-    return drain(site, count, f'http = "http://127.0.0.1:{server.sockets[0].getsockname()[1]}/"')
+    return drain(site, count, f'http = "http://127.0.0.1:{server.sockets[0].getsockname()[1]}/"', size)
 
 
 def mend(verb: str, site: Installation, count: int) -> str:
@@ -141,9 +142,11 @@ CASES: list[tuple[str, int, Callable[[Installation, int], str]]] = [
     ("Run it with one key", 5_000, partial(drain, keys=1)),
     ("Run it on 10 kB payloads", 5_000, partial(drain, size=10_000)),
     ("Run it on 1 MB payloads", 100, partial(drain, size=1_000_000)),
+    ("Run it on 16 MB payloads", 5, partial(drain, size=16_000_000)),
     ("Run it on items that fall due together", 100_000, fall_due),
     ("Run SQL that always fails", 10_000, partial(drain, activity=FAIL)),
     ("Run HTTP, to a Python receiver", 20_000, drain_http),
+    ("Run HTTP on 16 MB payloads", 5, partial(drain_http, size=16_000_000)),
     ("Requeue all over REST", 10_000, partial(mend, "requeue")),
     ("Remove all over REST", 10_000, partial(mend, "remove")),
     ("Console, list of this many processors", 100, landing_page),

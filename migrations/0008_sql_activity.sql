@@ -12,6 +12,8 @@ begin
         raise exception 'the database has deferred constraints' using errcode = 'query_canceled';
     end if;
     foreach payload in array payloads loop
+        -- Its item has ended elsewhere, so this transaction will not commit.
+        continue when payload is null;
         execute statement using payload::jsonb;
         set constraints all immediate;
         reset role;

@@ -70,8 +70,9 @@ impl Activity {
         })
     }
 
-    /// Whether one attempt can take several payloads.
-    pub fn can_share(&self) -> bool {
+    /// Whether it runs in the database. One attempt can then take several payloads, or none for
+    /// a payload that is in `large_payloads` already.
+    pub fn is_sql(&self) -> bool {
         matches!(self, Self::Sql(_))
     }
 

@@ -216,7 +216,7 @@ impl State {
             .clone()
             .filter(|plan| self.threads <= plan.rule.threads && self.ownership.has_lease())?;
         let careful = self.ownership.is_careful();
-        let most = if plan.activity.can_share() && !careful { self.sharing.most } else { 1 };
+        let most = if plan.activity.is_sql() && !careful { self.sharing.most } else { 1 };
         let turn =
             self.buffer.has_suspects().then(|| self.suspects_turn.clone().try_acquire_owned().ok()).flatten();
         let items = match turn {

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::state::{Job, Outcome};
-use super::{Flow, Item, Plan, Ticket};
+use super::{FETCH_BYTES, Flow, Item, Plan, Ticket};
 use crate::activity::{Attempt, Failure, Transaction};
 use crate::database::sqlstate;
 use crate::store::{outcomes, reading};
@@ -40,6 +40,8 @@ async fn cut_off(flow: &Arc<Flow>, cause: sqlx::Error) -> Outcome {
 /// How long a suspect keeps others waiting. One that has lived this long is probably innocent.
 const LONGEST_TURN: Duration = Duration::from_secs(60);
 
+/// As in `backroom.is_large`.
+const LARGEST_IN_ROW: u32 = 8192;
 const READ_ONLY: &str = "25006";
 const CANCELLED: &str = "57014";
 
@@ -60,9 +62,8 @@ async fn run(flow: &Flow, job: Job, tickets: &[Ticket]) -> sqlx::Result<Outcome>
             drop(turn);
         }))
     });
-    if (write_down || items[0].payload.is_none())
-        && !Box::pin(prepare(flow, &mut items[0], write_down)).await?
-    {
+    let fetch = items[0].payload.is_none() && !(plan.activity.is_sql() && items[0].size > LARGEST_IN_ROW);
+    if (write_down || fetch) && !Box::pin(prepare(flow, &mut items[0], fetch, write_down)).await? {
         return Ok(Outcome::Unknown);
     }
 
@@ -86,17 +87,19 @@ async fn run(flow: &Flow, job: Job, tickets: &[Ticket]) -> sqlx::Result<Outcome>
 }
 
 /// Fetches a payload that was left out, and writes the attempt down. Returns whether to go on.
-async fn prepare(flow: &Flow, item: &mut Item, write_down: bool) -> sqlx::Result<bool> {
+async fn prepare(flow: &Flow, item: &mut Item, fetch: bool, write_down: bool) -> sqlx::Result<bool> {
     let (processor, position) = (flow.processor, item.ticket.position);
+    // A fetch holds several copies of its payload until its connection is back in the pool.
+    let _room = flow.member.fetching.acquire_many(if fetch { item.size.min(FETCH_BYTES) } else { 0 }).await;
     let mut transaction = flow.member.resources.begin().await;
-    if item.payload.is_none() {
+    if fetch {
         item.payload = reading::payload(&mut transaction, processor, position).await?;
     }
     let is_ready =
         !write_down || outcomes::count_unfinished(&mut transaction, processor, &[position], 1).await?;
     transaction.commit().await?;
     // Waiting for the connection may have outlasted the lease.
-    Ok(is_ready && item.payload.is_some() && flow.look(|state| state.ownership.has_lease()))
+    Ok(is_ready && (!fetch || item.payload.is_some()) && flow.look(|state| state.ownership.has_lease()))
 }
 
 async fn attempt(flow: &Flow, plan: &Plan, items: Vec<Item>) -> (Result<(), Failure>, Option<Transaction>) {
