@@ -15,47 +15,113 @@ insert into backroom.installation default values;
 create table backroom.rules (
     kind text not null,
     name text not null,
+    -- Only a file of this set may change it.
+    rule_set text,
+    -- Its set no longer declares it. The row stays, as a processor may still have items.
+    dropped boolean not null default false,
     declared jsonb not null,
     -- The keys that an operator has changed. Applying a rules file leaves them alone.
     override jsonb not null default '{}',
+    -- For each of those keys, its `reason` and `expires_at`.
+    notes jsonb not null default '{}',
     in_force jsonb not null generated always as (declared || override) stored,
     primary key (kind, name)
 );
+
+create index rules_with_overrides on backroom.rules (kind) where notes <> '{}';
+
+-- The hash of every set of rules that has been applied.
+create table backroom.applied_rules (fingerprint bytea primary key);
 
 -- Items refer to a processor by number. There is no foreign key, as checking one locks this row.
 create table backroom.processors (
     id integer primary key generated always as identity,
     name text not null unique,
-    -- A copy of the rule's `when = "delayed"`, so that queueing reads one row.
-    needs_time boolean not null
+    -- Copied from its rule, so that queueing reads one row.
+    dropped boolean not null default false,
+    needs_time boolean not null default false,
+    access_groups jsonb not null default '[]'
 );
 
 -- The part of a processor that changes as it runs.
 create table backroom.data_flows (
     processor_id integer primary key references backroom.processors,
     processed bigint not null default 0,
+    stopped boolean not null default false,
+    -- The names of the nodes on which it is stopped.
+    stopped_on text[] not null default '{}',
+    -- Under a rate limit, the first start that no node has reserved.
+    next_start timestamptz not null default 'epoch',
     -- After a node's death, attempts are written down before they start until this time.
     careful_until timestamptz not null default 'epoch'
 );
 
+create function backroom.publish_change() returns void
+language sql as $$
+    update backroom.installation set rules_version = rules_version + 1;
+    select pg_notify('backroom', 'changed');
+$$;
+
 create function backroom.publish_rule() returns trigger
 language plpgsql as $$
-declare
-    is_delayed boolean := coalesce(new.in_force ->> 'when' = 'delayed', false);
 begin
-    update backroom.installation set rules_version = rules_version + 1;
+    perform backroom.publish_change();
     if new.kind = 'queue_processor' then
-        update backroom.processors set needs_time = is_delayed where name = new.name;
-        if not found then
-            with created as (
-                insert into backroom.processors (name, needs_time) values (new.name, is_delayed) returning id
-            )
-            insert into backroom.data_flows (processor_id) select id from created;
-        end if;
+        with created as (
+            insert into backroom.processors (name)
+            select new.name where not exists (select from backroom.processors where name = new.name)
+            returning id
+        )
+        insert into backroom.data_flows (processor_id) select id from created;
+        update backroom.processors
+        set dropped = new.dropped, needs_time = new.in_force ->> 'when' = 'delayed',
+            access_groups = new.in_force -> 'access_groups' || jsonb_build_array(new.in_force -> 'access_group')
+        where name = new.name;
     end if;
-    perform pg_notify('backroom', 'changed');
     return null;
 end $$;
 
 create trigger publish_rule after insert or update on backroom.rules
 for each row execute function backroom.publish_rule();
+
+-- In the shape of the model's `Override`.
+create function backroom.overrides_of(rule backroom.rules) returns jsonb
+language sql stable return (
+    select coalesce(jsonb_agg(
+        rule.notes -> key || jsonb_build_object('key', key, 'value', value, 'declared', rule.declared -> key)
+        order by key
+    ), '[]')
+    from jsonb_each(rule.override)
+);
+
+create function backroom.expire_overrides() returns void
+language plpgsql as $$
+declare
+    expired record;
+begin
+    for expired in
+        select kind, name, key from backroom.rules, jsonb_each(notes)
+        where notes <> '{}' and (value ->> 'expires_at')::timestamptz <= now()
+    loop
+        -- Whoever holds this is changing a rule, and the next call will do.
+        perform from backroom.installation for update skip locked;
+        exit when not found;
+        update backroom.rules set override = override - expired.key, notes = notes - expired.key
+        where kind = expired.kind and name = expired.name
+            and (notes -> expired.key ->> 'expires_at')::timestamptz <= now();
+    end loop;
+end $$;
+
+create view backroom.settings as
+select name, in_force -> 'value' as value from backroom.rules where kind = 'setting' and not dropped;
+
+create function backroom.setting(name text) returns text
+language plpgsql stable as $$
+declare
+    value text := (select known.value #>> '{}' from backroom.settings known where known.name = setting.name);
+begin
+    if value is null then
+        raise exception 'there is no setting named "%"', name using errcode = 'undefined_object';
+    end if;
+    return value;
+end $$;

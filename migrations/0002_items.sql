@@ -4,6 +4,7 @@
 --   slot      One of 64, from the key. Nodes lease slots.
 --   payload   Null when it is in `large_payloads`.
 --   attempts  Failed attempts since the item was queued or last requeued.
+--   options   Null, or an object with its `unique_key` and its `access_group`.
 --   revision  How often the payload has been edited.
 --   place     The position that it had when it first failed or was parked: its turn within its key.
 
@@ -27,6 +28,7 @@ create table backroom.ready_items (
     slot smallint not null,
     place bigint,
     key text collate "C",
+    options jsonb,
     payload json,
     primary key (processor_id, position)
 ) with (autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_threshold = 5000, vacuum_truncate = false);
@@ -47,6 +49,7 @@ create table backroom.delayed_items (
     parked boolean not null,
     place bigint,
     key text collate "C",
+    options jsonb,
     payload json,
     primary key (processor_id, parked, id)
 ) with (autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_threshold = 5000, vacuum_truncate = false);
@@ -68,6 +71,7 @@ create table backroom.broken_items (
     revision integer not null,
     slot smallint not null,
     key text collate "C",
+    options jsonb,
     payload json,
     -- The last attempt's error.
     error text not null,
@@ -90,6 +94,14 @@ create table backroom.blocked_keys (
 
 create index blocked_keys_due on backroom.blocked_keys ((processor_id + 0)) where due;
 
+-- Held by an item until it is processed or broken.
+create table backroom.unique_keys (
+    processor_id integer not null,
+    unique_key text collate "C" not null,
+    item_id bigint not null unique,
+    primary key (processor_id, unique_key)
+);
+
 -- Kept apart so that moving an item between tables never copies megabytes.
 create table backroom.large_payloads (
     item_id bigint primary key,
@@ -105,6 +117,7 @@ create table backroom.failed_attempts (
     item_id bigint not null,
     id bigint generated always as identity,
     failed_at timestamptz not null default now(),
+    -- 0 stands for a run of attempts that came back later, the first of them at `failed_at`.
     number integer not null,
     node text not null,
     error text not null,
@@ -140,6 +153,7 @@ declare
         ) gate
     );
 begin
+    delete from backroom.unique_keys where item_id = any (ids);
     delete from backroom.large_payloads where item_id = any (ids);
     delete from backroom.original_payloads where item_id = any (ids);
     delete from backroom.failed_attempts where item_id = any (ids);
@@ -164,7 +178,7 @@ select item.processor_id, item.id, item.id as turn,
     item.key, item.queued_at, item.run_at, item.attempts, item.size, item.payload,
     case when item.parked then gate.behind end as blocked_by, null::timestamptz as broken_at,
     (
-        select error from backroom.failed_attempts where item_id = item.id and item.attempts > 0
+        select error from backroom.failed_attempts where item_id = item.id and not item.parked
         order by id desc limit 1
     ) as error,
     item.parked

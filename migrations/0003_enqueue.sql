@@ -44,7 +44,8 @@ end $$;
 
 create function backroom.enqueue_many(
     processor text, payloads text[], key text default null, run_at timestamptz default null,
-    keys text[] default null, run_ats timestamptz[] default null
+    access_group text default null, keys text[] default null, run_ats timestamptz[] default null,
+    unique_keys text[] default null, access_groups text[] default null
 ) returns bigint[]
 language plpgsql security definer
 set search_path = pg_catalog, pg_temp set enable_seqscan = off set jit = off
@@ -52,24 +53,34 @@ set plan_cache_mode = force_generic_plan as $$
 declare
     target backroom.processors;
     queued timestamptz := clock_timestamp();
+    refused text;
     ids bigint[];
 begin
-    select * into target from backroom.processors where name = processor;
+    select * into target from backroom.processors where name = processor and not dropped;
     if not found then
         raise exception 'there is no queue processor named "%"', processor using errcode = 'undefined_object',
             hint = 'Declare it in a rules file and run `backroom apply FILE`.';
     elsif coalesce(cardinality(payloads), 0) = 0 then
         return '{}';
-    elsif cardinality(keys) <> cardinality(payloads) or cardinality(run_ats) <> cardinality(payloads) then
-        raise exception 'keys and run_ats must have one element for each of the % payloads', cardinality(payloads)
+    elsif cardinality(payloads) <> any (array[
+        cardinality(keys), cardinality(run_ats), cardinality(unique_keys), cardinality(access_groups)
+    ]) then
+        raise exception 'each array of options must have one element for each of the % payloads', cardinality(payloads)
             using errcode = 'invalid_parameter_value';
     elsif target.needs_time and run_at is null
         and (run_ats is null or array_position(run_ats, null) is not null) then
         raise exception 'queue processor "%" is delayed, so each item needs a run_at', processor
             using errcode = 'invalid_parameter_value';
     end if;
-    if key is not null or keys is not null then
-        if exists (select from unnest(keys || key) given where octet_length(given) > 1000) then
+    if access_group is not null or access_groups is not null then
+        select given into refused from unnest(access_groups || access_group) given where not target.access_groups ? given;
+        if found then
+            raise exception 'queue processor "%" does not list the access group "%"', processor, refused
+                using errcode = 'invalid_parameter_value', hint = 'Add it to access_groups in its rule.';
+        end if;
+    end if;
+    if key is not null or keys is not null or unique_keys is not null then
+        if exists (select from unnest(keys || unique_keys || key) given where octet_length(given) > 1000) then
             raise exception 'a key may have at most 1000 bytes' using errcode = 'invalid_parameter_value';
         end if;
     end if;
@@ -85,10 +96,22 @@ begin
     with given as (
         select nextval('backroom.positions') as id, item.payload, octet_length(item.payload) as size,
             coalesce(item.key, enqueue_many.key) collate "C" as key,
-            greatest(coalesce(item.run_at, enqueue_many.run_at), queued) as run_at
-        from unnest(payloads, keys, run_ats) as item (payload, key, run_at)
+            greatest(coalesce(item.run_at, enqueue_many.run_at), queued) as run_at,
+            item.unique_key collate "C", coalesce(item.access_group, enqueue_many.access_group) as access_group
+        from unnest(payloads, keys, run_ats, unique_keys, access_groups)
+            as item (payload, key, run_at, unique_key, access_group)
+    ), claimed as (
+        -- In one order for all callers, or two of them could deadlock.
+        insert into backroom.unique_keys (processor_id, unique_key, item_id)
+        select target.id, given.unique_key, given.id from given where given.unique_key is not null
+        order by given.unique_key, given.id
+        on conflict do nothing returning item_id
     ), item as (
         select given.id, given.key, given.run_at, given.size,
+            given.unique_key is null or given.id in (select item_id from claimed) as is_new,
+            case when given.unique_key is not null or given.access_group is not null then
+                jsonb_build_object('unique_key', given.unique_key, 'access_group', given.access_group)
+            end as options,
             case when backroom.is_large(given.size) then given.payload end as large_payload,
             case when not backroom.is_large(given.size) then given.payload::json end as payload,
             -- SHA-256 gives the same slot on any machine that a dump is restored to.
@@ -102,41 +125,64 @@ begin
             ) as waits
         from given
     ), ready as (
-        insert into backroom.ready_items (position, id, processor_id, slot, key, payload, size, queued_at, run_at)
-        select item.id, item.id, target.id, item.slot, item.key, item.payload, item.size, queued, item.run_at
-        from item where not item.waits
+        insert into backroom.ready_items
+            (position, id, processor_id, slot, key, options, payload, size, queued_at, run_at)
+        select item.id, item.id, target.id, item.slot, item.key, item.options, item.payload, item.size, queued,
+            item.run_at
+        from item where item.is_new and not item.waits
     ), scheduled as (
-        insert into backroom.delayed_items (parked, id, processor_id, slot, key, payload, size, queued_at, run_at)
-        select false, item.id, target.id, item.slot, item.key, item.payload, item.size, queued, item.run_at
-        from item where item.waits
+        insert into backroom.delayed_items
+            (parked, id, processor_id, slot, key, options, payload, size, queued_at, run_at)
+        select false, item.id, target.id, item.slot, item.key, item.options, item.payload, item.size, queued,
+            item.run_at
+        from item where item.is_new and item.waits
     ), large as (
         insert into backroom.large_payloads (item_id, payload)
-        select item.id, item.large_payload::json from item where item.large_payload is not null
+        select item.id, item.large_payload::json from item where item.is_new and item.large_payload is not null
     )
-    select array_agg(item.id) into ids from item;
+    select array_agg(case when item.is_new then item.id end) into ids from item;
     return ids;
 end $$;
 
 create function backroom.enqueue_many(
     processor text, payloads json[], key text default null, run_at timestamptz default null,
-    keys text[] default null, run_ats timestamptz[] default null
+    access_group text default null, keys text[] default null, run_ats timestamptz[] default null,
+    unique_keys text[] default null, access_groups text[] default null
 ) returns bigint[]
-language sql return backroom.enqueue_many(processor, payloads::text[], key, run_at, keys, run_ats);
+language sql return backroom.enqueue_many(
+    processor, payloads::text[], key, run_at, access_group, keys, run_ats, unique_keys, access_groups
+);
 
 create function backroom.enqueue_many(
     processor text, payloads jsonb[], key text default null, run_at timestamptz default null,
-    keys text[] default null, run_ats timestamptz[] default null
+    access_group text default null, keys text[] default null, run_ats timestamptz[] default null,
+    unique_keys text[] default null, access_groups text[] default null
 ) returns bigint[]
-language sql return backroom.enqueue_many(processor, payloads::text[], key, run_at, keys, run_ats);
+language sql return backroom.enqueue_many(
+    processor, payloads::text[], key, run_at, access_group, keys, run_ats, unique_keys, access_groups
+);
 
-create function backroom.enqueue(processor text, payload text, key text default null, run_at timestamptz default null)
-returns bigint language sql return (backroom.enqueue_many(processor, array[payload], key, run_at))[1];
+create function backroom.enqueue(
+    processor text, payload text, key text default null, run_at timestamptz default null,
+    unique_key text default null, access_group text default null
+) returns bigint
+language sql return (backroom.enqueue_many(
+    processor, array[payload], key, run_at, access_group, unique_keys => nullif(array[unique_key], '{null}')
+))[1];
 
-create function backroom.enqueue(processor text, payload json, key text default null, run_at timestamptz default null)
-returns bigint language sql return backroom.enqueue(processor, payload::text, key, run_at);
+create function backroom.enqueue(
+    processor text, payload json, key text default null, run_at timestamptz default null,
+    unique_key text default null, access_group text default null
+) returns bigint
+language sql return backroom.enqueue(processor, payload::text, key, run_at, unique_key, access_group);
 
-create function backroom.enqueue(processor text, payload jsonb, key text default null, run_at timestamptz default null)
-returns bigint language sql return backroom.enqueue(processor, payload::text, key, run_at);
+create function backroom.enqueue(
+    processor text, payload jsonb, key text default null, run_at timestamptz default null,
+    unique_key text default null, access_group text default null
+) returns bigint
+language sql return backroom.enqueue(processor, payload::text, key, run_at, unique_key, access_group);
 
 -- The only function that runs with its owner's rights. The others are useless without table rights.
-revoke execute on function backroom.enqueue_many(text, text[], text, timestamptz, text[], timestamptz[]) from public;
+revoke execute on function backroom.enqueue_many(
+    text, text[], text, timestamptz, text, text[], timestamptz[], text[], text[]
+) from public;

@@ -23,8 +23,42 @@ create table backroom.leases (
     accepts boolean not null,
     has_room boolean not null,
     busy_threads integer not null,
+    -- The threads that it may use: those of the rule, or its part of `max_concurrency`.
+    threads integer not null default 0,
+    in_outage boolean not null default false,
     primary key (processor_id, node_id)
 );
+
+-- The locks that activities name. A node's death frees its own.
+create table backroom.locks (
+    name text primary key,
+    node_id bigint not null references backroom.nodes on delete cascade,
+    item_id bigint not null
+);
+
+-- Ready items that an operator wants stopped. A row is dropped once its item has moved on.
+create table backroom.cancellations (
+    processor_id integer not null,
+    position bigint not null,
+    primary key (processor_id, position)
+);
+
+-- Under a rate limit, gives a node the starts that it wants, as far as they fall within `horizon`.
+create function backroom.reserve_starts(processor integer, wanted integer, gap double precision, horizon double precision)
+returns jsonb
+language plpgsql as $$
+declare
+    first_in double precision := (
+        -- A limit that was raised must not wait out the old one's gap.
+        select least(greatest(0, extract(epoch from next_start - clock_timestamp())), gap + horizon)
+        from backroom.data_flows where processor_id = processor
+    );
+    count integer := least(wanted, greatest(0, ceil((horizon - first_in) / gap)));
+begin
+    update backroom.data_flows set next_start = clock_timestamp() + make_interval(secs => first_in + count * gap)
+    where processor_id = processor and (count > 0 or first_in >= gap + horizon);
+    return jsonb_build_object('first_in', first_in, 'count', count);
+end $$;
 
 create function backroom.owns(slots bigint, slot smallint) returns boolean
 language sql immutable return (slots >> slot) & 1 = 1;
@@ -75,21 +109,32 @@ begin
     end if;
 
     with report as (
-        select * from jsonb_to_recordset(reports)
-            as report (processor integer, handed_over jsonb, accepts boolean, has_room boolean, busy_threads integer)
+        select processor, handed_over, accepts and allowed.threads > 0 as accepts, has_room, busy_threads,
+            allowed.threads, in_outage
+        from jsonb_to_recordset(reports) as report (
+            processor integer, handed_over jsonb, accepts boolean, has_room boolean, busy_threads integer,
+            threads integer, max_concurrency integer, in_outage boolean
+        )
+        cross join lateral (
+            -- A node keeps the threads that it has, and takes what the others leave.
+            select greatest(0, least(
+                report.threads, max_concurrency - coalesce(sum(greatest(other.threads, other.busy_threads)), 0)
+            ))
+            from backroom.leases other where processor_id = processor and node_id <> node
+        ) allowed (threads)
     ), ended as (
         delete from backroom.leases where node_id = node and processor_id not in (select processor from report)
     )
-    insert into backroom.leases (processor_id, node_id, handed_over, accepts, has_room, busy_threads)
-    select processor, node, handed_over, accepts, has_room, busy_threads
-    from (
+    insert into backroom.leases (node_id, processor_id, handed_over, accepts, has_room, busy_threads, threads, in_outage)
+    select node, * from (
         select * from report
         except
-        select processor_id, handed_over, accepts, has_room, busy_threads from backroom.leases where node_id = node
+        select processor_id, handed_over, accepts, has_room, busy_threads, threads, in_outage
+        from backroom.leases where node_id = node
     ) changed
     on conflict (processor_id, node_id) do update
     set handed_over = excluded.handed_over, accepts = excluded.accepts, has_room = excluded.has_room,
-        busy_threads = excluded.busy_threads;
+        busy_threads = excluded.busy_threads, threads = excluded.threads, in_outage = excluded.in_outage;
 
     for gift in
         select held.processor_id, given.node as receiver, given.slots & held.slots as slots
@@ -121,9 +166,18 @@ begin
     return jsonb_build_object(
         'rules_version', (select rules_version from backroom.installation),
         'next_due_in', backroom.next_due_in(),
+        'starts', (
+            select coalesce(jsonb_object_agg(
+                processor, backroom.reserve_starts(processor, wanted_starts, gap, least(1, extract(epoch from lease) / 4))
+            ), '{}')
+            from jsonb_to_recordset(reports) as report (processor integer, wanted_starts integer, gap double precision)
+            where wanted_starts > 0
+        ),
         'processors', (
             select coalesce(jsonb_object_agg(mine.processor_id, jsonb_build_object(
                 'slots', mine.slots,
+                'threads', mine.threads,
+                'cancelled', array(select position from backroom.cancellations where processor_id = mine.processor_id),
                 'careful', flow.careful_until > now(),
                 'keys_due', exists (
                     select from backroom.blocked_keys gate

@@ -24,7 +24,8 @@ create function backroom.read_ready(
     last_position bigint, open bigint[], floors bigint[]
 ) returns table (
     processor integer, "position" bigint, id bigint, slot smallint, key text, payload text, size integer,
-    attempts integer, revision integer, unfinished integer, has_place boolean, key_is_blocked boolean
+    attempts integer, revision integer, unfinished integer, has_place boolean, key_is_blocked boolean,
+    access_group text
 )
 language plpgsql stable
 set enable_seqscan = off set enable_bitmapscan = off set enable_sort = off set jit = off
@@ -49,7 +50,8 @@ begin
                 select from backroom.blocked_keys gate
                 where gate.processor_id = item.processor_id and gate.key = item.key
                 offset 0 -- keeps this a probe for each item
-            )
+            ),
+            item.options ->> 'access_group'
         from backroom.ready_items item
         where item.processor_id = wanted.processor and backroom.owns(wanted.slots, item.slot)
             and item.position > least(wanted.cursor, rewind) and item.position <= last_position
@@ -75,9 +77,9 @@ begin
         returning *
     )
     insert into backroom.ready_items
-        (position, id, processor_id, slot, key, payload, size, queued_at, run_at, attempts, revision, place)
+        (position, id, processor_id, slot, key, options, payload, size, queued_at, run_at, attempts, revision, place)
     select nextval('backroom.positions'),
-        id, processor_id, slot, key, payload, size, queued_at, run_at, attempts, revision, place
+        id, processor_id, slot, key, options, payload, size, queued_at, run_at, attempts, revision, place
     from (select * from due order by run_at, id) due;
     if found then
         perform backroom.wake_readers();

@@ -17,6 +17,7 @@ create table backroom.throughput (
 create function backroom.period_of(moment timestamptz) returns timestamptz
 language sql immutable return date_bin('10 seconds', moment, '2000-01-01 UTC');
 
+-- Once a second: folds new outcomes into the figures, and clears what has run out.
 create function backroom.roll_up() returns void
 language plpgsql as $$
 begin
@@ -24,6 +25,8 @@ begin
     if not pg_try_advisory_xact_lock(1650553707, 2) then
         return;
     end if;
+    perform backroom.expire_overrides();
+    delete from backroom.cancellations where backroom.ready_rows(processor_id, array[position]) = '{}';
     with batch as (
         delete from backroom.processed_batches returning *
     ), total as (
@@ -107,13 +110,15 @@ returns setof json
 language sql stable set jit = off as $$
     select to_json(listed) from (
         select processor.name, rule.in_force as rule,
-            case when rule.in_force -> 'enabled' = 'false' then 'disabled'
-                when live.nodes = 0 then 'no_node' else 'running' end as state,
+            backroom.overrides_of(rule) as overrides, flow.stopped_on,
+            case when rule.dropped then 'dropped' when rule.in_force -> 'enabled' = 'false' then 'disabled'
+                when flow.stopped then 'stopped' when live.nodes = 0 then 'no_node'
+                when live.in_outage then 'paused' else 'running' end as state,
             counts.ready, counts.scheduled, counts.blocked, counts.broken, counts.estimated,
             case when counts.ready > 0 then
                 greatest(0, extract(epoch from now() - counts.oldest_ready_at))
             end as oldest_ready_seconds,
-            flow.processed + pending.items as processed, live.nodes, live.busy_threads,
+            flow.processed + pending.items as processed, live.nodes, live.threads, live.busy_threads,
             recent.items[1:30] as recent,
             (recent.items[30] + recent.items[31] + pending.items)
                 / (10 + extract(epoch from now() - backroom.period_of(now()))) as rate,
@@ -125,13 +130,17 @@ language sql stable set jit = off as $$
             select * from backroom.processors
             where (only_id is null or id = only_id)
                 and (after is null or (lower(name), name) > (lower(after), after))
+                and (not dropped or id = only_id or (
+                    select ready + scheduled + blocked + broken > 0 from backroom.count_items(id, 1)
+                ))
             order by lower(name), name limit most
         ) processor
         join backroom.rules rule on rule.kind = 'queue_processor' and rule.name = processor.name
         join backroom.data_flows flow on flow.processor_id = processor.id
         cross join backroom.count_items(processor.id, cap) counts
         cross join lateral (
-            select count(*) filter (where accepts) as nodes, coalesce(sum(busy_threads), 0) as busy_threads
+            select count(*) filter (where accepts) as nodes, coalesce(sum(busy_threads), 0) as busy_threads,
+                coalesce(sum(threads), 0) as threads, bool_or(in_outage) as in_outage
             from backroom.leases join backroom.nodes on id = node_id
             where processor_id = processor.id and expires_at > now()
         ) live

@@ -14,7 +14,7 @@ begin
         delete from backroom.ready_items
         where ctid = any (backroom.ready_rows(processor, positions))
             and exists (select from backroom.nodes where id = node)
-        returning id, key, place is not null or backroom.is_large(size) as has_more
+        returning id, key, place is not null or options is not null or backroom.is_large(size) as has_more
     )
     select count(*), array_agg(id) filter (where has_more), array_agg(key) filter (where has_more)
     into completed, ids, keys from done;
@@ -36,8 +36,8 @@ begin
         delete from backroom.ready_items where ctid = any (backroom.ready_rows(processor, positions)) returning *
     ), parked as (
         insert into backroom.delayed_items
-            (parked, id, processor_id, slot, key, payload, size, queued_at, run_at, attempts, revision, place)
-        select true, id, processor_id, slot, key, payload, size, queued_at, run_at, attempts, revision,
+            (parked, id, processor_id, slot, key, options, payload, size, queued_at, run_at, attempts, revision, place)
+        select true, id, processor_id, slot, key, options, payload, size, queued_at, run_at, attempts, revision,
             coalesce(place, position)
         from item
     )
@@ -49,45 +49,77 @@ begin
         behind = case when gate.behind not in (select id from item) then gate.behind end;
 end $$;
 
--- Records failed attempts. An item with a delay waits for its retry, and one without is broken.
--- Returns how many of them were still there.
-create function backroom.fail_items(
-    node_name text, processor integer, positions bigint[], errors text[], delays double precision[]
-) returns integer
+-- Records failed attempts, given in the shape of the engine's `Failed`. An item with a `delay` waits
+-- for its retry, and one without is broken. One with a `max_wait` comes back later and uses no
+-- attempt, until it has been doing so for that long. Returns how many of them were still there.
+create function backroom.fail_items(node_name text, processor integer, failures jsonb) returns integer
 language plpgsql
-set enable_seqscan = off set enable_bitmapscan = off set enable_nestloop = off set jit = off
-set plan_cache_mode = force_generic_plan as $$
+set enable_seqscan = off set enable_bitmapscan = off set jit = off set plan_cache_mode = force_generic_plan as $$
 declare
     failed integer;
     keys text[];
+    broken_ids bigint[];
+    -- By position, so that no join has to be planned.
+    by_position jsonb := (select jsonb_object_agg(value ->> 'position', value) from jsonb_array_elements(failures));
 begin
     with removed as (
-        delete from backroom.ready_items where ctid = any (backroom.ready_rows(processor, positions)) returning *
+        delete from backroom.ready_items
+        where ctid = any (backroom.ready_rows(processor, array(select jsonb_object_keys(by_position)::bigint)))
+        returning *
+    ), judged as (
+        select removed.*, failure.*, earlier.id as wait_id,
+            coalesce(now() - earlier.failed_at > make_interval(secs => failure.max_wait), false) as is_overdue
+        from removed
+        cross join jsonb_to_record(by_position -> position::text)
+            as failure (error text, delay double precision, max_wait double precision, blocks boolean)
+        left join lateral (
+            select * from backroom.failed_attempts where item_id = removed.id order by id desc limit 1
+        ) earlier on earlier.number = 0 and failure.max_wait is not null
     ), item as (
-        select id, slot, key, payload, size, queued_at, run_at, revision, attempts + 1 as attempts,
-            coalesce(place, position) as place, error, delay
-        from removed join unnest(positions, errors, delays) as failure (position, error, delay) using (position)
+        select id, slot, key, options, payload, size, queued_at, run_at, revision, blocks,
+            coalesce(place, position) as place, max_wait is null or is_overdue as uses_attempt,
+            attempts + (max_wait is null or is_overdue)::integer as attempts,
+            case when is_overdue then 'it has waited for longer than max_wait: ' else '' end || error as error,
+            case when not is_overdue then delay end as delay, case when not is_overdue then wait_id end as wait_id
+        from judged
     ), recorded as (
-        insert into backroom.failed_attempts (item_id, number, node, error)
-        select id, attempts, node_name, error from item
+        insert into backroom.failed_attempts (item_id, id, number, node, error) overriding system value
+        select id, coalesce(wait_id, nextval('backroom.failed_attempts_id_seq')),
+            case when uses_attempt then attempts else 0 end, node_name, error
+        from item
+        on conflict (item_id, id) do update set node = excluded.node, error = excluded.error
     ), retrying as (
         insert into backroom.delayed_items
-            (parked, id, processor_id, slot, key, payload, size, queued_at, run_at, attempts, revision, place)
-        select false, id, processor, slot, key, payload, size, queued_at, now() + make_interval(secs => delay),
-            attempts, revision, place
+            (parked, id, processor_id, slot, key, options, payload, size, queued_at, run_at, attempts, revision, place)
+        select false, id, processor, slot, key, options, payload, size, queued_at,
+            now() + make_interval(secs => delay), attempts, revision, place
         from item where delay is not null
     ), broken as (
         insert into backroom.broken_items
-            (error, id, processor_id, slot, key, payload, size, queued_at, run_at, attempts, revision, place)
-        select error, id, processor, slot, key, payload, size, queued_at, run_at, attempts, revision, place
+            (error, id, processor_id, slot, key, options, payload, size, queued_at, run_at, attempts, revision, place)
+        select error, id, processor, slot, key, options, payload, size, queued_at, run_at, attempts, revision, place
         from item where delay is null
     ), blocked as (
         insert into backroom.blocked_keys (processor_id, key, slot, behind, due)
-        select distinct on (key) processor, key, slot, id, false from item where key is not null order by key
+        select distinct on (key) processor, key, slot, id, false from item where key is not null and blocks order by key
         on conflict (processor_id, key) do update set behind = excluded.behind, due = false
+    ), passed as (
+        -- Its key goes on without it, so items that are parked may be due.
+        insert into backroom.blocked_keys as gate (processor_id, key, slot, due)
+        select distinct on (key) processor, key, slot, true from item where key is not null and not blocks and exists (
+            select from backroom.blocked_keys where processor_id = processor and key = item.key offset 0
+        )
+        order by key
+        on conflict (processor_id, key) do update
+        set due = true, behind = case when gate.behind not in (select id from item) then gate.behind end
     )
-    select count(*), array_agg(key) filter (where key is not null) into failed, keys from item;
+    select count(*), array_agg(key) filter (where key is not null and blocks),
+        array_agg(id) filter (where delay is null and options is not null)
+    into failed, keys, broken_ids from item;
 
+    if broken_ids is not null then
+        delete from backroom.unique_keys where item_id = any (broken_ids);
+    end if;
     -- Items that were released together with one that failed go back behind it.
     if keys is not null then
         perform backroom.park_items(processor, array(
@@ -100,11 +132,9 @@ begin
     return failed;
 end $$;
 
--- Writes one batch of a node's outcomes. Returns how many of `done` and `failed` were still there.
-create function backroom.settle_items(
-    node bigint, processor integer, done bigint[], failed bigint[], errors text[], delays double precision[],
-    parked bigint[]
-) returns integer
+-- Writes one batch of a node's outcomes. Returns how many of `done` and `failures` were still there.
+create function backroom.settle_items(node bigint, processor integer, done bigint[], failures jsonb, parked bigint[])
+returns integer
 language plpgsql as $$
 declare
     node_name text := (select name from backroom.nodes where id = node);
@@ -116,8 +146,8 @@ begin
     if cardinality(done) > 0 then
         settled := backroom.complete_items(node, processor, done);
     end if;
-    if cardinality(failed) > 0 then
-        settled := settled + backroom.fail_items(node_name, processor, failed, errors, delays);
+    if failures <> '[]' then
+        settled := settled + backroom.fail_items(node_name, processor, failures);
     end if;
     if cardinality(parked) > 0 then
         perform backroom.park_items(processor, parked);
@@ -160,9 +190,9 @@ begin
         delete from backroom.delayed_items where ctid = any (array(select unnest(next) from free)) returning *
     ), released as (
         insert into backroom.ready_items
-            (position, id, processor_id, slot, key, payload, size, queued_at, run_at, attempts, revision, place)
+            (position, id, processor_id, slot, key, options, payload, size, queued_at, run_at, attempts, revision, place)
         select nextval('backroom.positions'),
-            id, processor_id, slot, key, payload, size, queued_at, run_at, attempts, revision, place
+            id, processor_id, slot, key, options, payload, size, queued_at, run_at, attempts, revision, place
         from (select * from item order by place) item
     )
     delete from backroom.blocked_keys where ctid = any (array(select gate from free where next = '{}'));

@@ -1,7 +1,7 @@
 -- Runs a SQL activity once for each payload, each as if it had a transaction to itself. Where that
 -- cannot be arranged for several, it fails as a time-out does, and the caller runs them one by one.
 -- A SET clause here would reach the activity, so there is none.
-create function backroom.run_sql(statement text, payloads text[]) returns void
+create function backroom.run_sql(statement text, payloads text[], access_group text) returns void
 language plpgsql as $$
 declare
     payload text;
@@ -14,6 +14,9 @@ begin
     foreach payload in array payloads loop
         -- Its item has ended elsewhere, so this transaction will not commit.
         continue when payload is null;
+        if access_group is not null then
+            perform pg_catalog.set_config('role', access_group, true);
+        end if;
         execute statement using payload::jsonb;
         set constraints all immediate;
         reset role;
@@ -22,4 +25,12 @@ begin
             raise exception 'temporary tables would outlive their item' using errcode = 'query_canceled';
         end if;
     end loop;
+end $$;
+
+-- Ends a Rust activity's work as its access group.
+create function backroom.leave_access_group() returns void
+language plpgsql as $$
+begin
+    set constraints all immediate;
+    set local role none;
 end $$;

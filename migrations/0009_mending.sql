@@ -15,25 +15,47 @@ begin
     );
 end $$;
 
--- An item keeps its `place`, so it passes the items that are blocked behind it.
-create function backroom.requeue_broken_items(processor integer, ids bigint[]) returns bigint
+-- An item keeps its `place`, so it passes the items that are blocked behind it. One whose unique key
+-- has been taken stays broken, and says so.
+create function backroom.requeue_broken_items(processor integer, ids bigint[], out count bigint, out duplicates bigint)
 language plpgsql set plan_cache_mode = force_custom_plan set jit = off as $$
 declare
-    requeued bigint;
+    unique_ids bigint[] := array(
+        select id from backroom.broken_items
+        where processor_id = processor and id = any (ids) and options ->> 'unique_key' is not null
+        order by id for update
+    );
+    refused bigint[];
 begin
+    with claimed as (
+        insert into backroom.unique_keys (processor_id, unique_key, item_id)
+        select processor, options ->> 'unique_key', id from backroom.broken_items
+        where processor_id = processor and id = any (unique_ids) order by options ->> 'unique_key' collate "C", id
+        on conflict do nothing returning item_id
+    )
+    select array(select unnest(unique_ids) except select item_id from claimed) into refused;
+    update backroom.broken_items item
+    set error = format('it was not requeued, because %s has its unique key', coalesce((
+        select 'item ' || item_id from backroom.unique_keys
+        where processor_id = processor and unique_key = item.options ->> 'unique_key'
+    ), 'a newer item'))
+    where processor_id = processor and id = any (refused);
+    duplicates := cardinality(refused);
+
     with item as (
-        delete from backroom.broken_items where processor_id = processor and id = any (ids) returning *
+        delete from backroom.broken_items where processor_id = processor and id = any (ids) and id <> all (refused)
+        returning *
     )
     insert into backroom.ready_items
-        (position, id, processor_id, slot, key, payload, size, queued_at, run_at, revision, place)
-    select nextval('backroom.positions'), id, processor_id, slot, key, payload, size, queued_at, now(), revision, place
+        (position, id, processor_id, slot, key, options, payload, size, queued_at, run_at, revision, place)
+    select nextval('backroom.positions'),
+        id, processor_id, slot, key, options, payload, size, queued_at, now(), revision, place
     from (select * from item order by place) item;
-    get diagnostics requeued = row_count;
+    get diagnostics count = row_count;
     perform backroom.wake_readers();
-    return requeued;
 end $$;
 
-create function backroom.remove_broken_items(processor integer, ids bigint[]) returns bigint
+create function backroom.remove_broken_items(processor integer, ids bigint[], out count bigint, out duplicates bigint)
 language plpgsql set plan_cache_mode = force_custom_plan set jit = off as $$
 declare
     keys text[];
@@ -43,7 +65,8 @@ begin
     )
     select array_agg(id), array_agg(key) into ids, keys from item;
     perform backroom.forget_items(processor, ids, keys), pg_notify('backroom', 'changed');
-    return coalesce(cardinality(ids), 0);
+    count := coalesce(cardinality(ids), 0);
+    duplicates := 0;
 end $$;
 
 -- Returns whether the payload changed, or null if the item is not broken. A change of spacing or of

@@ -138,7 +138,7 @@ fn editor(processor: &str, id: i64, payload: &Payload) -> AnyView {
 fn attempt(FailedAttempt { number, failed_at, node, error }: FailedAttempt) -> AnyView {
     view! {
         <li>
-            <strong>{format!("Attempt {number}")}</strong>
+            <strong>{if number == 0 { "Came back later".to_owned() } else { format!("Attempt {number}") }}</strong>
             <span class="muted"><Time at=failed_at /> {format!(" on {node}")}</span>
             <p>{error}</p>
         </li>

@@ -87,7 +87,7 @@ fn reason(processor: &str, live: LiveProcessor, item: &Item) -> AnyView {
             view! { "Behind " <a href=href>{format!("item {id}")}</a> ", which failed." }.into_any()
         }
         (ItemState::Blocked, None) => "Behind earlier items of its key.".into_any(),
-        (ItemState::Scheduled, _) if item.attempts == 0 => "Its time has not come.".into_any(),
+        (ItemState::Scheduled, _) if error.is_empty() => "Its time has not come.".into_any(),
         (ItemState::Scheduled, _) => {
             let next = item.attempts + 1;
             let most = live.part(move |processor| processor.rule.max_attempts.max(next));
@@ -97,6 +97,9 @@ fn reason(processor: &str, live: LiveProcessor, item: &Item) -> AnyView {
             .part(|processor| match processor.state {
                 QueueProcessorState::Running => "Running, or in line for a thread.",
                 QueueProcessorState::Disabled => "The processor is disabled.",
+                QueueProcessorState::Stopped => "The processor is stopped.",
+                QueueProcessorState::Paused => "The processor is paused by an outage.",
+                QueueProcessorState::Dropped => "The processor is no longer declared.",
                 QueueProcessorState::NoNode => "No node can run it.",
             })
             .into_any(),

@@ -40,13 +40,19 @@ fn page(name: String, state: ItemState) -> AnyView {
             }
         })
     };
-    let no_node = processor
-        .part(|processor| trouble(processor).filter(|_| processor.state == QueueProcessorState::NoNode));
+    let halted = processor.part(|processor| {
+        trouble(processor).filter(|_| {
+            matches!(
+                processor.state,
+                QueueProcessorState::NoNode | QueueProcessorState::Paused | QueueProcessorState::Dropped
+            )
+        })
+    });
     view! {
         <PageHeader title trail=vec![("Queue processors".to_owned(), paths::QUEUE_PROCESSORS.to_owned())]>
             {processor.badge()} {move || exists.get().then(|| untrack(|| processor.switch()))}
         </PageHeader>
-        <p class="lead muted">{processor.part(describe)} <span class="line trouble">{no_node}</span></p>
+        <p class="lead muted">{processor.part(describe)} <span class="line trouble">{halted}</span></p>
         <div hidden=move || !exists.get()>{tabs}</div>
         <section class="card" aria-label="Items" node_ref=list>
             <Transition>{content}</Transition>

@@ -1,6 +1,8 @@
 //! One queue processor's live row, and its switch.
 
-use backroom_model::operations::{DisableQueueProcessor, EnableQueueProcessor, Operation};
+use backroom_model::operations::{
+    DisableQueueProcessor, EnableQueueProcessor, Operation, StartQueueProcessor,
+};
 use backroom_model::text::{age, thousands};
 use backroom_model::{ItemState, Permission, QueueProcessor, QueueProcessorState};
 use leptos::prelude::*;
@@ -33,19 +35,24 @@ impl LiveProcessor {
         (move || state.get().map(|state| view! { <StateBadge state /> })).into_any()
     }
 
-    /// The button that enables or disables it, for those who may.
+    /// The button that disables it or lets it run again, for those who may.
     pub fn switch(self) -> Option<AnyView> {
-        let (name, is_enabled) =
-            (self.part(|processor| processor.name.clone()), self.part(|processor| processor.rule.enabled));
-        let choose = move || match is_enabled.get() {
-            true => (DisableQueueProcessor::ABOUT.name, "Disable", icondata_lu::LuPause),
-            false => (EnableQueueProcessor::ABOUT.name, "Enable", icondata_lu::LuPlay),
+        let (name, state) =
+            (self.part(|processor| processor.name.clone()), self.part(|processor| Some(processor.state)));
+        let choose = move || match state.get() {
+            Some(QueueProcessorState::Disabled) => {
+                (EnableQueueProcessor::ABOUT.name, "Enable", icondata_lu::LuPlay)
+            }
+            Some(QueueProcessorState::Stopped) => {
+                (StartQueueProcessor::ABOUT.name, "Start", icondata_lu::LuPlay)
+            }
+            _ => (DisableQueueProcessor::ABOUT.name, "Disable", icondata_lu::LuPause),
         };
         let form = || {
             view! {
                 <OperationForm operation=Signal::derive(move || choose().0) class="switch">
                     <Field name="processor" value=name />
-                    <button aria-label=move || format!("{} {}", choose().1, name.get())>
+                    <button hidden=move || state.get() == Some(QueueProcessorState::Dropped) aria-label=move || format!("{} {}", choose().1, name.get())>
                         {move || view! { <Icon icon=choose().2 /> {choose().1} }}
                     </button>
                 </OperationForm>
@@ -69,6 +76,13 @@ pub(super) fn trouble(processor: &QueueProcessor) -> Option<String> {
     match processor.state {
         QueueProcessorState::NoNode => {
             Some(format!("No live {} node can run \"{}\". Items are kept.", rule.node_type, rule.activity))
+        }
+        QueueProcessorState::Paused => Some(format!(
+            "\"{}\" cannot be reached. It is being probed, and no attempts are used.",
+            rule.activity
+        )),
+        QueueProcessorState::Dropped => {
+            Some("Its rule was dropped. Declare it again to run its items.".to_owned())
         }
         _ => processor.last_error.clone(),
     }

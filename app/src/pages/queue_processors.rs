@@ -52,8 +52,7 @@ fn tiles() -> AnyView {
     let in_state =
         move |state: QueueProcessorState| live.total(|processor| u64::from(processor.state == state));
     let states = move || {
-        let states =
-            [QueueProcessorState::Running, QueueProcessorState::Disabled, QueueProcessorState::NoNode];
+        let states = QueueProcessorState::ALL;
         let part = |state| format!("{} {}", thousands(in_state(state)), state.label().to_lowercase());
         states.into_iter().filter(|state| in_state(*state) > 0).map(part).collect::<Vec<_>>().join(", ")
     };

@@ -9,8 +9,12 @@ use super::Icon;
 pub(crate) fn StateBadge(state: QueueProcessorState) -> AnyView {
     let (class, icon) = match state {
         QueueProcessorState::Running => ("badge good", icondata_lu::LuCircleCheck),
-        QueueProcessorState::Disabled => ("badge warn", icondata_lu::LuCirclePause),
-        QueueProcessorState::NoNode => ("badge bad", icondata_lu::LuTriangleAlert),
+        QueueProcessorState::Disabled | QueueProcessorState::Stopped => {
+            ("badge warn", icondata_lu::LuCirclePause)
+        }
+        QueueProcessorState::NoNode | QueueProcessorState::Paused | QueueProcessorState::Dropped => {
+            ("badge bad", icondata_lu::LuTriangleAlert)
+        }
     };
     view! { <span class=class><Icon icon />{state.label()}</span> }.into_any()
 }

@@ -1,8 +1,8 @@
 //! The table that joins each operation to its body.
 
-use backroom_engine::store::{broken, items, processors, rules};
+use backroom_engine::store::{apply, broken, items, overrides, processors, rules};
 use backroom_model::operations::*;
-use backroom_model::{Actor, Error, ItemState, Payload, Result};
+use backroom_model::{Actor, Error, ItemState, Payload, Result, RuleKind};
 use futures::future::BoxFuture;
 use sqlx::PgConnection;
 
@@ -28,11 +28,27 @@ macro_rules! register {
 }
 
 register! {
-    ApplyRules => |db, request| rules::apply(db, &request.rules),
+    ApplyRules => |db, request| apply::apply(db, &request.rules, request.mode),
+    ExportRules => |db, request| rules::export(db, request),
+    ListSettings => |db, request| overrides::list_settings(db, request),
+    SetSetting => |db, request| overrides::set_setting(db, request),
+    ResetSetting => |db, request| overrides::reset(db, RuleKind::Setting, &request.name, None),
+    ListNodes => |db, request| processors::list_nodes(db, request),
     ListQueueProcessors => |db, request| processors::list(db, request),
     GetQueueProcessor => |db, request| processors::get(db, request),
-    EnableQueueProcessor => |db, request| processors::set_enabled(db, &request.processor, true),
-    DisableQueueProcessor => |db, request| processors::set_enabled(db, &request.processor, false),
+    EnableQueueProcessor => |db, request| {
+        processors::set_enabled(db, &request.processor, true, request.reason.clone(), request.expires_in)
+    },
+    DisableQueueProcessor => |db, request| {
+        processors::set_enabled(db, &request.processor, false, request.reason.clone(), request.expires_in)
+    },
+    StopQueueProcessor => |db, request| processors::set_stopped(db, &request.processor, request.node.as_deref(), true),
+    StartQueueProcessor => |db, request| processors::set_stopped(db, &request.processor, request.node.as_deref(), false),
+    OverrideQueueProcessor => |db, request| overrides::override_processor(db, request),
+    ResetQueueProcessor => |db, request| {
+        overrides::reset(db, RuleKind::QueueProcessor, &request.processor, request.keys.as_deref())
+    },
+    CancelItem => |db, request| items::cancel(db, request),
     Enqueue => |db, request| enqueue(db, request),
     ListItems => |db, request| items::list(db, request),
     ListBrokenItems => |db, request| items::list(db, &broken_only(request)),
@@ -51,7 +67,7 @@ register! {
 
 async fn enqueue(connection: &mut PgConnection, request: &Enqueue) -> Result<Queued> {
     let ids = backroom_engine::enqueue_many(connection, &request.processor, &request.items).await?;
-    Ok(Queued { id: ids.first().copied().filter(|_| ids.len() == 1), ids })
+    Ok(Queued { id: ids.first().copied().flatten().filter(|_| ids.len() == 1), ids })
 }
 
 fn broken_only(request: &ListBrokenItems) -> ListItems {

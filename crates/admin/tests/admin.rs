@@ -12,7 +12,7 @@ fn actor(role: Role) -> Actor {
 }
 
 async fn start() -> (TestDatabase, Admin) {
-    let db = TestDatabase::with_sql("select 1 / 0", "max_attempts = 1").await;
+    let db = TestDatabase::with_sql("select 1 / 0", "max_attempts = 1\n[setting.s]\nvalue = 1").await;
     let admin = Admin::new(&db.database);
     (db, admin)
 }
@@ -24,10 +24,20 @@ async fn every_operation_admits_just_its_roles_and_every_change_is_audited() {
     const ADMINISTRATOR: &str = "administrator";
     let expected = [
         ("apply-rules", r#"{"rules": {}}"#, ADMINISTRATOR, true),
+        ("export-rules", "{}", ADMINISTRATOR, false),
+        ("list-settings", "{}", READERS, false),
+        ("set-setting", r#"{"name": "s", "value": 2}"#, OPERATORS, true),
+        ("reset-setting", r#"{"name": "s"}"#, OPERATORS, true),
+        ("list-nodes", "{}", READERS, false),
         ("list-queue-processors", "{}", READERS, false),
         ("get-queue-processor", r#"{"processor": "p"}"#, READERS, false),
         ("enable-queue-processor", r#"{"processor": "p"}"#, OPERATORS, true),
         ("disable-queue-processor", r#"{"processor": "p"}"#, OPERATORS, true),
+        ("stop-queue-processor", r#"{"processor": "p"}"#, OPERATORS, true),
+        ("start-queue-processor", r#"{"processor": "p"}"#, OPERATORS, true),
+        ("override-queue-processor", r#"{"processor": "p", "values": {"threads": 2}}"#, OPERATORS, true),
+        ("reset-queue-processor", r#"{"processor": "p"}"#, OPERATORS, true),
+        ("cancel-item", r#"{"processor": "p", "id": 3}"#, OPERATORS, true),
         ("enqueue", r#"{"processor": "p", "items": []}"#, "producer operator administrator", false),
         ("list-items", r#"{"processor": "p"}"#, READERS, false),
         ("list-broken-items", r#"{"processor": "p"}"#, READERS, false),
@@ -51,6 +61,7 @@ async fn every_operation_admits_just_its_roles_and_every_change_is_audited() {
     let node = db.node().start().await.unwrap();
     db.until_state("broken", 1).await;
     node.shutdown().await;
+    db.queue_numbered(2, 0).await;
     for (name, request, roles, is_audited) in expected {
         for role in Role::ALL {
             let is_allowed = roles.contains(role.as_str());
@@ -72,7 +83,8 @@ async fn every_operation_admits_just_its_roles_and_every_change_is_audited() {
 #[tokio::test]
 async fn a_change_commits_only_with_its_audit_row() {
     let (db, admin) = start().await;
-    let (operator, disable) = (actor(Role::Operator), DisableQueueProcessor { processor: "p".into() });
+    let (operator, disable) =
+        (actor(Role::Operator), DisableQueueProcessor { processor: "p".into(), ..Default::default() });
     db.run("alter table backroom.audit add constraint closed check (false)").await;
     assert!(admin.call(&operator, &disable).await.is_err());
     assert!(db.figures().await.rule.enabled);
@@ -80,7 +92,10 @@ async fn a_change_commits_only_with_its_audit_row() {
     db.run("alter table backroom.audit drop constraint closed").await;
     admin.call(&operator, &disable).await.unwrap();
     let entry = admin.call(&actor(Role::Administrator), &ListAudit::default()).await.unwrap().items.remove(0);
-    assert_eq!((&*entry.actor, entry.request.as_str()), ("user:operator", r#"{"processor":"p"}"#));
+    assert_eq!(
+        (&*entry.actor, entry.request.as_str()),
+        ("user:operator", r#"{"expires_in":null,"processor":"p","reason":null}"#)
+    );
 }
 
 #[tokio::test]

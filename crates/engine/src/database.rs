@@ -131,7 +131,7 @@ async fn check_server(connection: &mut PgConnection) -> Result<()> {
     Ok(())
 }
 
-fn server_error(cause: &sqlx::Error) -> Option<&PgDatabaseError> {
+pub(crate) fn server_error(cause: &sqlx::Error) -> Option<&PgDatabaseError> {
     cause.as_database_error()?.try_downcast_ref()
 }
 

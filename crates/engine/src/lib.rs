@@ -29,11 +29,12 @@ mod node;
 mod rules_file;
 pub mod store;
 
-pub use activity::{ActivityResult, Attempt};
+pub use activity::{ActivityResult, Attempt, ComeBackLater, FailedForGood};
 pub use backroom_model::{
-    ActivityRule, Error, ErrorKind, NewItem, Payload, QueueProcessorRule, Result, Rules, Span, When,
+    ActivityRule, Error, ErrorKind, NewItem, OnFailure, Payload, QueueProcessorRule, Result, Rules,
+    SettingRule, Span, When,
 };
 pub use database::{Database, explain};
 pub use node::{Node, NodeBuilder};
-pub use rules_file::{parse_rules, read_rules};
+pub use rules_file::{parse_rules, read_rules, write_rules};
 pub use store::enqueue::{enqueue, enqueue_many};

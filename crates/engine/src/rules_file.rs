@@ -4,17 +4,19 @@ use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::Path;
 
-use backroom_model::{ActivityRule, Error, QueueProcessorRule, Result, RuleKind, Rules};
+use backroom_model::{ActivityRule, Error, QueueProcessorRule, Result, RuleKind, Rules, SettingRule};
 use serde::Deserialize;
 use toml::Spanned;
 
-use crate::store::rules::{check_activity, check_queue_processor, suggestion};
+use crate::store::rules::{check_activity, check_queue_processor, check_setting, suggestion};
 
 const LARGEST_FILE: u64 = 16 << 20;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct File {
+    rule_set: Option<String>,
+    setting: BTreeMap<Spanned<String>, SettingRule>,
     activity: BTreeMap<Spanned<String>, ActivityRule>,
     queue_processor: BTreeMap<Spanned<String>, QueueProcessorRule>,
 }
@@ -45,6 +47,11 @@ pub fn parse_rules(text: &str, source: &str) -> Result<Rules> {
     Ok(rules)
 }
 
+/// The text of a file that declares these rules.
+pub fn write_rules(rules: &Rules) -> Result<String> {
+    toml::to_string(rules).map_err(Error::internal)
+}
+
 fn add(rules: &mut Rules, text: &str, source: &str) -> Result<()> {
     let place =
         |offset: usize| format!("{source}:{}", text.get(..offset).unwrap_or("").matches('\n').count() + 1);
@@ -52,6 +59,11 @@ fn add(rules: &mut Rules, text: &str, source: &str) -> Result<()> {
         let offset = cause.span().map_or(0, |span| span.start);
         Error::invalid(reword(cause.message(), key_before(text, offset))).at(place(offset))
     })?;
+    if *rules != Rules::default() && rules.rule_set != file.rule_set {
+        return Err(Error::invalid("files that are applied together must have the same rule_set").at(source));
+    }
+    rules.rule_set = file.rule_set;
+    merge(&mut rules.setting, file.setting, RuleKind::Setting, check_setting, place)?;
     merge(&mut rules.activity, file.activity, RuleKind::Activity, check_activity, place)?;
     merge(
         &mut rules.queue_processor,
@@ -91,7 +103,7 @@ fn key_before(text: &str, offset: usize) -> Option<&str> {
 }
 
 /// Serde writes "unknown field `x`, expected one of `a`, `b`", and has no other way to list them.
-fn reword(message: &str, key: Option<&str>) -> String {
+pub(crate) fn reword(message: &str, key: Option<&str>) -> String {
     let mut quoted = message.split('`').skip(1).step_by(2);
     match (message.starts_with("unknown field"), quoted.next(), key) {
         (true, Some(unknown), _) => {

@@ -13,6 +13,10 @@ pub struct NewItem {
     pub key: Option<String>,
     #[serde(default, deserialize_with = "time")]
     pub run_at: Option<DateTime<Utc>>,
+    /// The item is dropped as a duplicate while another with this key is ready, scheduled or blocked.
+    pub unique_key: Option<String>,
+    /// One of those that the processor's rule lists.
+    pub access_group: Option<String>,
 }
 
 impl NewItem {
@@ -24,6 +28,14 @@ impl NewItem {
         Self { key: Some(key.into()), ..self }
     }
 
+    pub fn unique_key(self, key: impl Into<String>) -> Self {
+        Self { unique_key: Some(key.into()), ..self }
+    }
+
+    pub fn access_group(self, group: impl Into<String>) -> Self {
+        Self { access_group: Some(group.into()), ..self }
+    }
+
     pub fn run_at(self, time: DateTime<Utc>) -> Self {
         Self { run_at: Some(time), ..self }
     }
@@ -31,7 +43,7 @@ impl NewItem {
 
 impl From<Payload> for NewItem {
     fn from(payload: Payload) -> Self {
-        Self { payload, key: None, run_at: None }
+        Self { payload, key: None, run_at: None, unique_key: None, access_group: None }
     }
 }
 
@@ -100,6 +112,7 @@ pub struct BrokenItem {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FailedAttempt {
+    /// 0 for a run of attempts that came back later.
     pub number: u32,
     pub failed_at: DateTime<Utc>,
     pub node: String,

@@ -15,8 +15,8 @@ pub use error::{Error, ErrorKind, Result};
 pub use item::{BrokenItem, FailedAttempt, Item, ItemState, NewItem};
 pub use page::Page;
 pub use payload::Payload;
-pub use queue_processor::{QueueProcessor, QueueProcessorState};
+pub use queue_processor::{LiveNode, QueueProcessor, QueueProcessorState};
 pub use rules::{
-    ActivityRule, HeaderValue, Ordering, QueueProcessorRule, RuleChange, RuleKind, Rules, SecretName, Span,
-    When, check_name,
+    Action, ActivityRule, HeaderValue, KeyChange, OnFailure, Ordering, Override, QueueProcessorRule, Rate,
+    RuleChange, RuleKind, Rules, SecretName, Setting, SettingRule, Span, When, check_name,
 };

@@ -1,23 +1,35 @@
-//! A queue processor's state and figures.
+//! A queue processor's state and figures, and the nodes that run it.
 
 use serde::{Deserialize, Serialize};
 
-use crate::{ItemState, QueueProcessorRule};
+use crate::{ItemState, Override, QueueProcessorRule};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum QueueProcessorState {
     Running,
     Disabled,
+    /// An operator has paused its data flow on all nodes.
+    Stopped,
+    /// Its activity cannot be reached, and it is probing for its return.
+    Paused,
+    /// Its rule set no longer declares it. It is listed while it has items.
+    Dropped,
     /// It is enabled, but no live node has its node type and its activity.
     NoNode,
 }
 
 impl QueueProcessorState {
+    pub const ALL: [Self; 6] =
+        [Self::Running, Self::Disabled, Self::Stopped, Self::Paused, Self::Dropped, Self::NoNode];
+
     pub fn label(self) -> &'static str {
         match self {
             Self::Running => "Running",
             Self::Disabled => "Disabled",
+            Self::Stopped => "Stopped",
+            Self::Paused => "Paused",
+            Self::Dropped => "Dropped",
             Self::NoNode => "No node",
         }
     }
@@ -29,6 +41,9 @@ pub struct QueueProcessor {
     pub state: QueueProcessorState,
     /// The rule in force: as declared, with any override on top.
     pub rule: QueueProcessorRule,
+    pub overrides: Vec<Override>,
+    /// The names of the nodes on which it is stopped.
+    pub stopped_on: Vec<String>,
     pub ready: u64,
     pub scheduled: u64,
     pub blocked: u64,
@@ -38,6 +53,8 @@ pub struct QueueProcessor {
     pub estimated: bool,
     pub oldest_ready_seconds: Option<f64>,
     pub nodes: u32,
+    /// The threads of all its nodes, as far as `max_concurrency` allows.
+    pub threads: u32,
     pub busy_threads: u32,
     /// Items processed a second, over the last 10 to 20 seconds.
     pub rate: f64,
@@ -74,6 +91,15 @@ impl QueueProcessor {
 
     /// Threads in use, and threads in the cluster, as in `3/10`.
     pub fn threads_text(&self) -> String {
-        format!("{}/{}", self.busy_threads, self.nodes * self.rule.threads)
+        format!("{}/{}", self.busy_threads, self.threads)
     }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct LiveNode {
+    pub id: i64,
+    pub name: String,
+    pub node_types: Vec<String>,
+    pub started_at: chrono::DateTime<chrono::Utc>,
+    pub busy_threads: u32,
 }

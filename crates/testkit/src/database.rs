@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use backroom_engine::{Database, Node, NodeBuilder, parse_rules, store};
 use backroom_model::QueueProcessor;
-use backroom_model::operations::GetQueueProcessor;
+use backroom_model::operations::{ApplyMode, GetQueueProcessor};
 use sqlx::pool::PoolConnection;
 use sqlx::{AssertSqlSafe, Connection, Decode, PgConnection, PgPool, Postgres, Type};
 use url::Url;
@@ -82,10 +82,16 @@ impl TestDatabase {
         Node::builder(&self.database).lease(Duration::from_secs(2))
     }
 
-    pub async fn apply(&self, rules: &str) {
+    pub async fn apply(&self, rules: &str) -> Vec<String> {
+        self.try_apply(rules, ApplyMode::Apply).await.unwrap()
+    }
+
+    /// Returns a sentence for each change.
+    pub async fn try_apply(&self, rules: &str, mode: ApplyMode) -> backroom_model::Result<Vec<String>> {
         let mut transaction = self.pool().begin().await.unwrap();
-        store::rules::apply(&mut transaction, &parse_rules(rules, "rules").unwrap()).await.unwrap();
+        let changes = store::apply::apply(&mut transaction, &parse_rules(rules, "rules")?, mode).await?;
         transaction.commit().await.unwrap();
+        Ok(changes.iter().map(|change| change.describe(mode != ApplyMode::DryRun)).collect())
     }
 
     pub async fn run(&self, statements: &str) {

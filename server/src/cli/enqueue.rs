@@ -28,6 +28,12 @@ pub struct Options {
     /// When to run, with its offset, as in 2030-01-31T09:00:00Z
     #[arg(long, value_name = "TIME", value_parser = time)]
     run_at: Option<DateTime<Utc>>,
+    /// Print "duplicate" and queue nothing while an unfinished item has this key
+    #[arg(long, value_name = "KEY")]
+    unique_key: Option<String>,
+    /// The database role to run as, from those that the rule lists
+    #[arg(long, value_name = "ROLE")]
+    access_group: Option<String>,
 }
 
 fn time(text: &str) -> Result<DateTime<Utc>, Error> {
@@ -36,13 +42,22 @@ fn time(text: &str) -> Result<DateTime<Utc>, Error> {
 
 impl Options {
     fn request(&self, payloads: Vec<Payload>) -> Enqueue {
-        let item = |payload| NewItem { payload, key: self.key.clone(), run_at: self.run_at };
+        let item = |payload| NewItem {
+            payload,
+            key: self.key.clone(),
+            run_at: self.run_at,
+            unique_key: self.unique_key.clone(),
+            access_group: self.access_group.clone(),
+        };
         Enqueue { processor: self.processor.clone(), items: payloads.into_iter().map(item).collect() }
     }
 }
 
 pub async fn run(options: Options, client: &Client) -> Result<()> {
     let ids = match options.payload.as_str() {
+        "-" if options.unique_key.is_some() => {
+            Err(Error::invalid("--unique-key would drop every line but the first"))?
+        }
         "-" => from_lines(&options, client).await?,
         payload => {
             let cure = "Quote it, as in '{\"id\": 7}', or read a file with `- < FILE`.";
@@ -51,12 +66,15 @@ pub async fn run(options: Options, client: &Client) -> Result<()> {
         }
     };
     let mut out = BufWriter::new(std::io::stdout());
-    ids.iter().try_for_each(|id| writeln!(out, "{id}"))?;
+    ids.iter().try_for_each(|id| match id {
+        Some(id) => writeln!(out, "{id}"),
+        None => writeln!(out, "duplicate"),
+    })?;
     Ok(out.flush()?)
 }
 
 /// Sends the lines in chunks, to bound memory, and in one transaction, so that it is all or none.
-async fn from_lines(options: &Options, client: &Client) -> Result<Vec<i64>, Error> {
+async fn from_lines(options: &Options, client: &Client) -> Result<Vec<Option<i64>>, Error> {
     let mut transaction = client.database().pool().begin().await.map_err(explain)?;
     let (mut lines, mut ids) = (Lines { input: std::io::stdin().lock(), number: 0 }, Vec::new());
     loop {

@@ -3,9 +3,11 @@
 mod access;
 mod client;
 mod enqueue;
+mod node;
 mod output;
 mod psql;
 mod queue_processor;
+mod rules;
 mod serve;
 
 use std::ffi::OsString;
@@ -13,8 +15,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use backroom_engine::{Database, read_rules};
-use backroom_model::operations::ApplyRules;
+use backroom_engine::{Database, read_rules, write_rules};
+use backroom_model::operations::{ApplyMode, ApplyRules, ExportRules};
 use clap::{Parser, Subcommand};
 
 use client::{Client, Location};
@@ -48,7 +50,22 @@ enum Command {
     Apply {
         #[arg(required = true, value_name = "FILE")]
         files: Vec<PathBuf>,
+        /// Only say what would change, and what an override would mask
+        #[arg(long)]
+        dry_run: bool,
     },
+    /// Print the declared rules as a rules file
+    Export {
+        /// Only those of this set
+        #[arg(long, value_name = "NAME")]
+        rule_set: Option<String>,
+    },
+    /// See and change settings
+    #[command(subcommand)]
+    Setting(rules::SettingVerb),
+    /// See the cluster's nodes
+    #[command(subcommand)]
+    Node(node::Verb),
     /// Queue items, and print their ids
     Enqueue(enqueue::Options),
     /// See and operate queue processors, and mend their broken items
@@ -81,12 +98,19 @@ pub async fn run(Arguments { demo, command }: Arguments) -> Result<ExitCode> {
             Client::open(&location).await?.database().migrate().await?;
             say("The schema is up to date.")?;
         }
-        Command::Apply { files } => {
+        Command::Apply { files, dry_run } => {
             let rules = read_rules(&files)?;
             let client = Client::open(&location).await?;
             client.database().migrate().await?;
-            client.change(ApplyRules { rules }).await?;
+            let mode = if dry_run { ApplyMode::DryRun } else { ApplyMode::Apply };
+            client.change(ApplyRules { rules, mode }).await?;
         }
+        Command::Export { rule_set } => {
+            let rules = Client::open(&location).await?.call(ExportRules { rule_set }).await?;
+            say(write_rules(&rules)?.trim_end())?;
+        }
+        Command::Setting(verb) => rules::setting(verb, &Client::open(&location).await?).await?,
+        Command::Node(verb) => node::run(verb, &Client::open(&location).await?).await?,
         Command::Enqueue(options) => enqueue::run(options, &Client::open(&location).await?).await?,
         Command::QueueProcessor(verb) => queue_processor::run(verb, &Client::open(&location).await?).await?,
         Command::Token(verb) => access::token(verb, &Client::open(&location).await?).await?,

@@ -4,9 +4,11 @@ use anyhow::Result;
 use backroom_model::operations::*;
 use backroom_model::{Error, ItemState};
 use clap::{ArgGroup, Args, Subcommand};
+use serde_json::Value;
 
 use super::client::Client;
 use super::output::{Listing, say_json, time};
+use super::rules::Note;
 
 #[derive(Subcommand)]
 pub enum Verb {
@@ -19,9 +21,43 @@ pub enum Verb {
         json: bool,
     },
     /// Let a processor run items
-    Enable { processor: String },
+    Enable {
+        processor: String,
+        #[command(flatten)]
+        note: Note,
+    },
     /// Let running items finish and start no more. New items are kept
-    Disable { processor: String },
+    Disable {
+        processor: String,
+        #[command(flatten)]
+        note: Note,
+    },
+    /// Pause its data flow, and leave its rule alone
+    Stop {
+        processor: String,
+        /// Only on the node of this name
+        #[arg(long)]
+        node: Option<String>,
+    },
+    /// Let a stopped data flow go on
+    Start {
+        processor: String,
+        /// Only on the node of this name
+        #[arg(long)]
+        node: Option<String>,
+    },
+    /// Change keys of its rule, on top of what is declared
+    Override {
+        processor: String,
+        #[arg(required = true, value_name = "KEY=VALUE", value_parser = assignment)]
+        values: Vec<(String, Value)>,
+        #[command(flatten)]
+        note: Note,
+    },
+    /// End the overrides of these keys, or all
+    Reset { processor: String, keys: Option<Vec<String>> },
+    /// Stop a running item, and break it
+    Cancel { processor: String, id: i64 },
     /// List a processor's items in one state
     Items {
         processor: String,
@@ -84,6 +120,11 @@ impl Choice {
     }
 }
 
+fn assignment(text: &str) -> Result<(String, Value), Error> {
+    let (key, value) = text.split_once('=').ok_or_else(|| Error::invalid("write it as threads=10"))?;
+    Ok((key.to_owned(), super::rules::value(value)))
+}
+
 fn state(name: &str) -> Result<ItemState, Error> {
     ItemState::named(name)
         .ok_or_else(|| Error::invalid("the states are ready, scheduled, blocked and broken"))
@@ -93,8 +134,26 @@ pub async fn run(verb: Verb, client: &Client) -> Result<()> {
     match verb {
         Verb::List(listing) => list(client, listing).await,
         Verb::Show { processor, .. } => say_json(&client.call(GetQueueProcessor { processor }).await?),
-        Verb::Enable { processor } => client.change(EnableQueueProcessor { processor }).await,
-        Verb::Disable { processor } => client.change(DisableQueueProcessor { processor }).await,
+        Verb::Enable { processor, note: Note { reason, expires_in } } => {
+            client.change(EnableQueueProcessor { processor, reason, expires_in }).await
+        }
+        Verb::Disable { processor, note: Note { reason, expires_in } } => {
+            client.change(DisableQueueProcessor { processor, reason, expires_in }).await
+        }
+        Verb::Stop { processor, node } => client.change(StopQueueProcessor { processor, node }).await,
+        Verb::Start { processor, node } => client.change(StartQueueProcessor { processor, node }).await,
+        Verb::Override { processor, values, note: Note { reason, expires_in } } => {
+            client
+                .change(OverrideQueueProcessor {
+                    processor,
+                    values: values.into_iter().collect(),
+                    reason,
+                    expires_in,
+                })
+                .await
+        }
+        Verb::Reset { processor, keys } => client.change(ResetQueueProcessor { processor, keys }).await,
+        Verb::Cancel { processor, id } => client.change(CancelItem { processor, id }).await,
         Verb::Items { processor, state, listing } => items(client, processor, state, listing).await,
         Verb::BrokenItems { processor, listing } => {
             items(client, processor, ItemState::Broken, listing).await

@@ -9,7 +9,7 @@ use anyhow::{Result, anyhow};
 use backroom::Site;
 use backroom_app::paths;
 use backroom_engine::{Node, NodeBuilder, read_rules};
-use backroom_model::operations::{ApplyRules, Operation};
+use backroom_model::operations::{ApplyMode, ApplyRules, Operation};
 use backroom_model::{QueueProcessorRule, Rules};
 use clap::Args;
 use tokio::net::TcpListener;
@@ -31,6 +31,9 @@ pub struct Options {
     /// Run the rules of this type. May be repeated. A WebUser node only serves the console and the API
     #[arg(long = "node-type", value_name = "TYPE", default_value = QueueProcessorRule::DEFAULT_NODE_TYPE)]
     node_types: Vec<String>,
+    /// What listings and `stop --node` call this node [default: HOST:PID]
+    #[arg(long, env = "BACKROOM_NODE_NAME", value_name = "NAME")]
+    node_name: Option<String>,
     /// Apply this rules file at start-up. May be repeated
     #[arg(long, value_name = "FILE")]
     rules: Vec<PathBuf>,
@@ -113,7 +116,7 @@ async fn bind(address: Option<&str>) -> Result<TcpListener> {
 
 async fn apply(client: &Client, rules: Rules) -> Result<()> {
     if rules != Rules::default() {
-        let request = ApplyRules { rules };
+        let request = ApplyRules { rules, mode: ApplyMode::StartUp };
         let changes = client.admin.call(&client.actor, &request).await?;
         request.summary(&changes).lines().for_each(|line| tracing::info!("{line}"));
     }
@@ -122,6 +125,7 @@ async fn apply(client: &Client, rules: Rules) -> Result<()> {
 
 fn node(options: &Options, client: &Client) -> NodeBuilder {
     let node = Node::builder(client.database()).node_types(&options.node_types);
+    let node = options.node_name.as_deref().into_iter().fold(node, NodeBuilder::name);
     let node = options.grace.into_iter().fold(node, NodeBuilder::grace);
     let node = options.lease.into_iter().fold(node, NodeBuilder::lease);
     options.activity_connections.into_iter().fold(node, NodeBuilder::activity_connections)

@@ -11,7 +11,7 @@ use backroom_admin::Admin;
 use backroom_engine::{
     ActivityResult, Attempt, Database, NewItem, NodeBuilder, enqueue_many, explain, parse_rules,
 };
-use backroom_model::operations::{ApplyRules, CreateToken, RevokeToken};
+use backroom_model::operations::{ApplyMode, ApplyRules, CreateToken, RevokeToken};
 use backroom_model::{Actor, Role};
 use serde::Deserialize;
 use serde_json::json;
@@ -35,7 +35,12 @@ impl Demo {
         let gateway = TcpListener::bind("127.0.0.1:0").await?;
         let rules = include_str!("rules.toml").replace("GATEWAY", &gateway.local_addr()?.to_string());
         tokio::spawn(axum::serve(gateway, Router::new().route("/charge", post(charge))).into_future());
-        admin.call(actor, &ApplyRules { rules: parse_rules(&rules, "the demo's rules")? }).await?;
+        admin
+            .call(
+                actor,
+                &ApplyRules { rules: parse_rules(&rules, "the demo's rules")?, mode: ApplyMode::Apply },
+            )
+            .await?;
 
         // The last run's token cannot be shown again. On the first run there is none to revoke.
         let _ = admin.call(actor, &RevokeToken { name: "demo".to_owned() }).await;

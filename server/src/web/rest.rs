@@ -131,5 +131,6 @@ async fn enqueue(State(web): Shared, mut call: Call, body: Body) -> Result<Respo
     drop(body);
     let (_, processor) = call.fields.pop().unwrap_or_default();
     let queued = web.site.admin.call(&call.actor, &Enqueue { processor, items }).await?;
-    Ok((StatusCode::CREATED, Json(queued)).into_response())
+    let are_all_duplicates = !queued.ids.is_empty() && queued.ids.iter().all(Option::is_none);
+    Ok((if are_all_duplicates { StatusCode::OK } else { StatusCode::CREATED }, Json(queued)).into_response())
 }

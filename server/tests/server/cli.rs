@@ -140,3 +140,31 @@ async fn an_unreachable_database_is_named_without_its_password() {
         assert!(ran.err.contains("DATABASE_URL") && !ran.err.contains("hunter2"), "{}", ran.err);
     }
 }
+
+#[tokio::test]
+async fn rules_are_previewed_overridden_and_exported() {
+    let db = TestDatabase::with_sql(RECORD, "[setting.fee]\nvalue = 1").await;
+    let backroom = Backroom::on(&db);
+    let run = async |line: &str| backroom.output(&line.split(' ').collect::<Vec<_>>()).await;
+    let overridden =
+        run("queue-processor override p threads=9 rate_limit=10/s --reason sale --expires-in 2h").await;
+    assert_eq!(overridden, r#"In "p", rate_limit is "10/s" (declared: null), threads is 9 (declared: 5)."#);
+    let edited = file(&run("export").await.replace("threads = 5", "threads = 6"));
+    let preview = run(&format!("apply --dry-run {}", edited.path().display())).await;
+    assert_eq!(
+        preview,
+        r#"Would change queue processor "p": threads from 5 to 6 (masked by an override of 9)."#
+    );
+    assert_eq!(run("queue-processor reset p").await, r#""p" is as declared."#);
+    assert_eq!(db.figures().await.rule.threads, 5);
+
+    run("setting set fee free").await;
+    assert_eq!(run("setting list").await, "NAME  VALUE   DECLARED  REASON\nfee   \"free\"  1");
+    assert_eq!(
+        [run("enqueue p {} --unique-key u").await, run("enqueue p {} --unique-key u").await],
+        ["1", "duplicate"]
+    );
+    let _node = backroom.serve(&["--node-name", "north"]).await;
+    assert!(run("node list").await.contains("north  BackgroundProcessing"));
+    assert!(run("queue-processor stop p --node north").await.starts_with(r#"Stopped "p" on node "north"."#));
+}

@@ -2,14 +2,15 @@
 
 use std::time::{Duration, SystemTime};
 
-use backroom_model::{ActivityRule, Error, HeaderValue, Result, SecretName, Span, text};
+use backroom_model::{ActivityRule, Error, HeaderValue, Result, SecretName, text};
 use chrono::{DateTime, Utc};
 use http::header::{self, HeaderMap, HeaderName};
-use reqwest::{Client, Response, Url};
+use reqwest::{Client, Response, StatusCode, Url};
+use serde_json::Value;
 
-use super::{Attempt, Failure, secrets, signature, with_causes};
+use super::{Attempt, Failure, Verdict, secrets, signature, with_causes};
 
-const USUAL_TIMEOUT: Duration = Duration::from_secs(30);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Far more is read than kept, so that a secret which is echoed at the cut is still recognised.
 const BODY_BYTES_READ: usize = 32 << 10;
 const BODY_CHARACTERS_KEPT: usize = 1000;
@@ -18,7 +19,6 @@ pub(crate) struct HttpActivity {
     url: Url,
     headers: Vec<(HeaderName, HeaderValue)>,
     sign_with: Option<SecretName>,
-    timeout: Duration,
 }
 
 impl HttpActivity {
@@ -30,32 +30,36 @@ impl HttpActivity {
         if !url.username().is_empty() || url.password().is_some() {
             return Err(Error::invalid("the URL holds a credential: send it in a header, as a secret"));
         }
-        let timeout = rule.timeout.map_or(USUAL_TIMEOUT, |span| span.0);
-        if timeout.is_zero() {
-            return Err(Error::invalid("timeout must be more than zero"));
-        }
         let headers =
             rule.headers.iter().map(|(name, value)| check_header(name, value)).collect::<Result<_>>()?;
-        Ok(Self { url, headers, sign_with: rule.sign_with.clone(), timeout })
+        Ok(Self { url, headers, sign_with: rule.sign_with.clone() })
     }
 
     pub(super) async fn run(&self, attempt: Attempt, payload: String) -> Result<(), Failure> {
         let client = attempt.resources.http_client.get_or_init(new_client);
         let client = client.as_ref().map_err(|cause| Failure::new(with_causes(cause)))?;
         let (headers, secrets) = self.headers(&attempt, &payload)?;
-        let request = client.post(self.url.clone()).headers(headers).timeout(self.timeout).body(payload);
+        let request = client.post(self.url.clone()).headers(headers).body(payload);
         let response = request.send().await.map_err(|cause| self.unanswered(cause))?;
         let status = response.status();
-        let retry_after = retry_after(response.headers()).unwrap_or_default();
+        let retry_after = retry_after(response.headers());
         if status.is_success() {
             // Reading a short body to its end lets the connection be used again.
             let _ = tokio::time::timeout(Duration::from_millis(100), start_of_body(response)).await;
             return Ok(());
         }
-        let body = secrets::redact(start_of_body(response).await, &secrets);
+        // The status must be recorded even if the body never ends.
+        let body =
+            tokio::time::timeout(Duration::from_secs(5), start_of_body(response)).await.unwrap_or_default();
+        let body = secrets::redact(body, &secrets);
         let note = if status.is_redirection() { " (redirects are not followed)" } else { "" };
         let error = format!("HTTP {status}{note}: {}", text::cut(body.trim(), BODY_CHARACTERS_KEPT));
-        Err(Failure { retry_after, ..Failure::new(error.trim_end_matches([':', ' '])) })
+        let verdict = match status {
+            StatusCode::GONE => Verdict::ForGood,
+            StatusCode::TOO_EARLY => Verdict::Later,
+            _ => Verdict::Failed,
+        };
+        Err(Failure { verdict, retry_after, ..Failure::new(error.trim_end_matches([':', ' '])) })
     }
 
     /// The request's headers, and the secrets that went into them.
@@ -72,6 +76,11 @@ impl HttpActivity {
         for (name, value) in &self.headers {
             match value {
                 HeaderValue::Text(value) => set(name.clone(), value)?,
+                HeaderValue::Setting { setting } => {
+                    let value: Value =
+                        attempt.setting(setting).map_err(|error| Failure::new(error.message))?;
+                    set(name.clone(), &value.as_str().map_or_else(|| value.to_string(), str::to_owned))?;
+                }
                 HeaderValue::Secret { secret, prefix } => {
                     let secret = attempt.resources.secrets.get(secret)?;
                     set(name.clone(), &format!("{prefix}{secret}"))?;
@@ -98,25 +107,26 @@ impl HttpActivity {
     /// Names the host alone, since a path or a query can be a secret.
     fn unanswered(&self, cause: reqwest::Error) -> Failure {
         let host = self.url.authority();
-        if cause.is_timeout() {
-            return Failure::new(format!("{host} did not answer within {}", Span(self.timeout)));
-        }
+        let verdict = if cause.is_connect() { Verdict::Unreachable } else { Verdict::Failed };
         let cause = cause.without_url();
         let first: &dyn std::error::Error = &cause;
         let root = std::iter::successors(Some(first), |cause| cause.source()).last().unwrap_or(first);
-        Failure::new(format!("the request to {host} failed: {root}"))
+        Failure::new(format!("the request to {host} failed: {root}")).with(verdict)
     }
 }
 
 fn check_header(name: &str, value: &HeaderValue) -> Result<(HeaderName, HeaderValue)> {
     let header: HeaderName =
         name.parse().map_err(|_| Error::invalid(format!("{name:?} cannot name a header")))?;
-    let (HeaderValue::Text(text) | HeaderValue::Secret { prefix: text, .. }) = value;
+    let (HeaderValue::Text(text)
+    | HeaderValue::Setting { setting: text }
+    | HeaderValue::Secret { prefix: text, .. }) = value;
     let problem = match (header.as_str(), value) {
         _ if http::HeaderValue::from_str(text).is_err() => "has a control character",
-        ("authorization" | "proxy-authorization" | "cookie" | "x-api-key", HeaderValue::Text(_)) => {
-            "is a secret: write { secret = \"BACKROOM_SECRET_NAME\" } and set that variable on the nodes"
-        }
+        (
+            "authorization" | "proxy-authorization" | "cookie" | "x-api-key",
+            HeaderValue::Text(_) | HeaderValue::Setting { .. },
+        ) => "is a secret: write { secret = \"BACKROOM_SECRET_NAME\" } and set that variable on the nodes",
         (
             "content-length" | "transfer-encoding" | "idempotency-key" | "backroom-item-id"
             | "backroom-attempt",
@@ -132,7 +142,11 @@ fn new_client() -> reqwest::Result<Client> {
     // This fails only if the program has already chosen a provider, which is as good.
     let _ = rustls::crypto::ring::default_provider().install_default();
     let agent = concat!("Backroom/", env!("CARGO_PKG_VERSION"));
-    Client::builder().redirect(reqwest::redirect::Policy::none()).user_agent(agent).build()
+    Client::builder()
+        .redirect(reqwest::redirect::Policy::none())
+        .user_agent(agent)
+        .connect_timeout(CONNECT_TIMEOUT)
+        .build()
 }
 
 async fn start_of_body(mut response: Response) -> String {

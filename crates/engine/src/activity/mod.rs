@@ -1,6 +1,7 @@
 //! Running one attempt of an activity. Nothing here knows of queues.
 
 mod attempt;
+mod failure;
 mod http;
 mod resources;
 mod rust;
@@ -8,12 +9,12 @@ mod secrets;
 mod signature;
 mod sql;
 
-use std::time::Duration;
-
 use backroom_model::{ActivityRule, Error, Result};
 
 pub use attempt::Attempt;
-pub(crate) use attempt::Transaction;
+pub(crate) use attempt::{Begun, Transaction};
+pub use failure::{ComeBackLater, FailedForGood};
+pub(crate) use failure::{Failure, Verdict};
 pub(crate) use resources::Resources;
 pub use rust::ActivityResult;
 pub(crate) use rust::RustActivity;
@@ -25,33 +26,17 @@ pub(crate) enum Activity {
     Rust(RustActivity),
 }
 
-/// Why an attempt failed.
-#[derive(Debug)]
-pub(crate) struct Failure {
-    pub error: String,
-    /// The least wait that the receiver asked for.
-    pub retry_after: Duration,
-    /// The code of the database error behind it.
-    pub sqlstate: Option<String>,
-}
-
-impl Failure {
-    const LONGEST_ERROR: usize = 2000;
-
-    /// Cleans and cuts the text, so that recording it cannot fail.
-    pub fn new(error: impl AsRef<str>) -> Self {
-        let error = backroom_model::text::cut(error.as_ref(), Self::LONGEST_ERROR).replace('\0', "\u{fffd}");
-        Self { error, retry_after: Duration::ZERO, sqlstate: None }
-    }
-}
-
 impl Activity {
     pub fn check(rule: &ActivityRule) -> Result<()> {
-        let has_http_keys = !rule.headers.is_empty() || rule.sign_with.is_some() || rule.timeout.is_some();
+        if rule.timeout.is_some_and(|timeout| timeout.0.is_zero()) {
+            return Err(Error::invalid("timeout must be more than zero"));
+        }
+        rule.lock.as_deref().map_or(Ok(()), backroom_model::check_name)?;
+        let has_http_keys = !rule.headers.is_empty() || rule.sign_with.is_some();
         match (&rule.sql, &rule.http, rule.rust) {
             (None, Some(url), false) => http::HttpActivity::new(url, rule).map(drop),
             (Some(_), None, false) | (None, None, true) if has_http_keys => {
-                Err(Error::invalid("headers, sign_with and timeout belong to http activities"))
+                Err(Error::invalid("headers and sign_with belong to http activities"))
             }
             (Some(statement), None, false) if statement.trim().is_empty() => {
                 Err(Error::invalid("sql is empty"))

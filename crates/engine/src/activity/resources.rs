@@ -1,14 +1,16 @@
 //! What all the activities of a node share.
 
+use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use serde_json::Value;
 use sqlx::PgPool;
 use sqlx::postgres::PgConnectOptions;
 
 use super::{Secrets, Transaction};
-use crate::database::pool_options;
+use crate::database::{open, pool_options};
 
 pub(crate) struct Resources {
     /// Apart from the engine's own connections, so that activities cannot starve heartbeats.
@@ -17,6 +19,7 @@ pub(crate) struct Resources {
     renewed_at: Arc<Mutex<Instant>>,
     pub installation: String,
     pub secrets: Secrets,
+    settings: Mutex<HashMap<String, Value>>,
     /// Made on first use, as loading the system's certificates takes time and memory.
     pub http_client: OnceLock<reqwest::Result<reqwest::Client>>,
 }
@@ -35,7 +38,32 @@ impl Resources {
             })
             .connect_lazy_with(options.clone());
         let (installation, secrets) = (installation.to_owned(), secrets.clone());
-        Self { pool, renewed_at, installation, secrets, http_client: OnceLock::new() }
+        Self {
+            pool,
+            renewed_at,
+            installation,
+            secrets,
+            settings: Mutex::default(),
+            http_client: OnceLock::new(),
+        }
+    }
+
+    pub fn set_settings(&self, settings: HashMap<String, Value>) {
+        *self.settings.lock() = settings;
+    }
+
+    pub fn setting(&self, name: &str) -> Option<Value> {
+        self.settings.lock().get(name).cloned()
+    }
+
+    /// Ends one of this node's connections, and with it whatever query it is running.
+    pub async fn terminate(&self, backend: i32) -> sqlx::Result<()> {
+        // The pool may have no connection to spare.
+        let mut connection = open(&self.pool.connect_options()).await?;
+        let statement = "select pg_terminate_backend(pid) from pg_stat_activity
+                         where pid = $1 and application_name = current_setting('application_name')";
+        sqlx::query(statement).bind(backend).execute(&mut connection).await?;
+        sqlx::Connection::close(connection).await
     }
 
     /// Gives up the open connections, which may lead to a server that is no longer the primary.

@@ -1,5 +1,8 @@
 //! The Rust activity: an async function with a typed payload.
 
+use std::error::Error;
+use std::io;
+use std::io::ErrorKind::{ConnectionRefused, HostUnreachable, NetworkUnreachable};
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
@@ -7,10 +10,10 @@ use futures::FutureExt;
 use futures::future::BoxFuture;
 use serde::de::DeserializeOwned;
 
-use super::{Attempt, Failure, with_causes};
+use super::{Attempt, ComeBackLater, FailedForGood, Failure, Verdict, with_causes};
 
 /// What a Rust activity returns. An error is a failed attempt.
-pub type ActivityResult = Result<(), Box<dyn std::error::Error + Send + Sync>>;
+pub type ActivityResult = Result<(), Box<dyn Error + Send + Sync>>;
 
 type Untyped = dyn Fn(&str, Attempt) -> serde_json::Result<BoxFuture<'static, ActivityResult>> + Send + Sync;
 
@@ -41,9 +44,22 @@ impl RustActivity {
     }
 }
 
-fn failure(error: &(dyn std::error::Error + 'static)) -> Failure {
-    let mut chain = std::iter::successors(Some(error), |error| error.source());
-    let sqlstate =
-        chain.find_map(|error| crate::database::sqlstate(error.downcast_ref()?)).map(str::to_owned);
-    Failure { sqlstate, ..Failure::new(with_causes(error)) }
+fn failure(error: &(dyn Error + 'static)) -> Failure {
+    fn find<'a, E: Error + 'static>(error: &'a (dyn Error + 'static)) -> Option<&'a E> {
+        std::iter::successors(Some(error), |&error| error.source()).find_map(|error| error.downcast_ref())
+    }
+    let later = find::<ComeBackLater>(error);
+    let verdict = match find::<io::Error>(error).map(io::Error::kind) {
+        _ if later.is_some() => Verdict::Later,
+        _ if find::<FailedForGood>(error).is_some() => Verdict::ForGood,
+        Some(ConnectionRefused | HostUnreachable | NetworkUnreachable) => Verdict::Unreachable,
+        _ => Verdict::Failed,
+    };
+    let sqlstate = find(error).and_then(crate::database::sqlstate).map(str::to_owned);
+    Failure {
+        verdict,
+        sqlstate,
+        retry_after: later.map(|later| later.after),
+        ..Failure::new(with_causes(error))
+    }
 }

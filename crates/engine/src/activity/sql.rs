@@ -1,10 +1,13 @@
 //! The SQL activity.
 
-use super::{Attempt, Failure};
-use crate::database::{describe, sqlstate};
+use backroom_model::Span;
+
+use super::{Attempt, Failure, Verdict};
+use crate::database::{describe, server_error, sqlstate};
 
 pub(super) async fn run(statement: &str, mut attempt: Attempt, payloads: Vec<String>) -> Result<(), Failure> {
-    let item = attempt.id;
+    // `run_sql` takes the role for each item, and not while a large payload is looked up.
+    let (item, access_group) = (attempt.id, attempt.access_group.take());
     let connection = attempt.transaction().await;
     if payloads.len() > 1 {
         // One slow or deadlocked item must not hold up the others. Unlike a lock time-out, this
@@ -12,12 +15,11 @@ pub(super) async fn run(statement: &str, mut attempt: Attempt, payloads: Vec<Str
         sqlx::raw_sql("set local statement_timeout = '250ms'").execute(&mut *connection).await?;
     }
     let query = match payloads.is_empty() {
-        true => {
-            sqlx::query("select backroom.run_sql($2, array[backroom.payload_of($1, null)::text])").bind(item)
-        }
-        false => sqlx::query("select backroom.run_sql($2, $1)").bind(payloads),
+        true => sqlx::query("select backroom.run_sql($2, array[backroom.payload_of($1, null)::text], $3)")
+            .bind(item),
+        false => sqlx::query("select backroom.run_sql($2, $1, $3)").bind(payloads),
     };
-    query.bind(statement).execute(connection).await?;
+    query.bind(statement).bind(access_group.as_deref()).execute(connection).await?;
     Ok(())
 }
 
@@ -31,6 +33,15 @@ impl From<sqlx::Error> for Failure {
             Some(code) => format!("{error} (SQLSTATE {code})"),
             None => error,
         };
-        Self { sqlstate, ..Self::new(error) }
+        let verdict = match sqlstate.as_deref() {
+            Some("BR001") => Verdict::ForGood,
+            Some("BR002") => Verdict::Later,
+            // `dblink` or a foreign table could not connect.
+            Some("08001") => Verdict::Unreachable,
+            _ => Verdict::Failed,
+        };
+        let hint = server_error(&cause).and_then(|error| error.hint()).filter(|_| verdict == Verdict::Later);
+        let retry_after = hint.and_then(|hint| hint.parse::<Span>().ok()).map(|span| span.0);
+        Self { verdict, retry_after, sqlstate, ..Self::new(error) }
     }
 }

@@ -1,7 +1,6 @@
 //! What passes between a flow and the database.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -29,6 +28,7 @@ pub(crate) struct Item {
     /// It was retried, requeued or released, so its turn has come even though its key is blocked.
     pub has_place: bool,
     pub key_is_blocked: bool,
+    pub access_group: Option<Arc<str>>,
 }
 
 pub(crate) struct ReadRequest {
@@ -38,11 +38,20 @@ pub(crate) struct ReadRequest {
     pub limit: usize,
 }
 
+/// An attempt that did not succeed, as `fail_items` takes it.
+#[derive(Serialize)]
 pub(crate) struct Failed {
+    #[serde(flatten)]
     pub ticket: Ticket,
     pub error: String,
-    /// `None` breaks the item.
-    pub retry_in: Option<Duration>,
+    /// The seconds until the next attempt. `None` breaks the item.
+    pub delay: Option<f64>,
+    /// Present when it uses no attempt: the seconds for which that may go on.
+    pub max_wait: Option<f64>,
+    /// Whether the later items of its key must wait for it.
+    pub blocks: bool,
+    #[serde(skip)]
+    pub is_unreachable: bool,
 }
 
 /// Outcomes that are written in one statement.

@@ -5,7 +5,11 @@
 
 mod balance;
 mod buffer;
+mod ending;
 mod item;
+mod jobs;
+mod limits;
+mod lock;
 mod ownership;
 mod pace;
 mod slots;
@@ -14,10 +18,11 @@ mod thread;
 mod writer;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use backroom_model::QueueProcessorRule;
 use parking_lot::Mutex;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, watch};
 
 pub(crate) use item::{Batch, Item, ReadRequest, Release, Ticket};
 pub(crate) use pace::{FETCH_BYTES, PREFETCH_BYTES, RELEASE_SHARE};
@@ -32,6 +37,8 @@ use crate::node::Member;
 pub(crate) struct Plan {
     pub rule: QueueProcessorRule,
     pub activity: Activity,
+    pub timeout: Duration,
+    pub lock: Option<String>,
 }
 
 pub(crate) struct Flow {
@@ -40,12 +47,28 @@ pub(crate) struct Flow {
     member: Arc<Member>,
     state: Mutex<State>,
     wake_writer: Notify,
+    /// The positions that an operator wants stopped.
+    cancelled: watch::Sender<Vec<i64>>,
 }
 
 impl Flow {
     pub fn new(processor: i32, name: String, member: Arc<Member>) -> Arc<Self> {
         let state = Mutex::new(State::new(processor, member.suspects_turn.clone()));
-        Arc::new(Self { processor, name, member, state, wake_writer: Notify::new() })
+        Arc::new(Self {
+            processor,
+            name,
+            member,
+            state,
+            wake_writer: Notify::new(),
+            cancelled: watch::Sender::default(),
+        })
+    }
+
+    pub fn cancel(&self, positions: &[i64]) {
+        if *self.cancelled.borrow() != positions {
+            self.state.lock().run_alone.extend(positions);
+            self.cancelled.send_replace(positions.to_vec());
+        }
     }
 
     pub fn look<T>(&self, question: impl FnOnce(&State) -> T) -> T {

@@ -2,10 +2,11 @@
 
 use std::mem::{replace, take};
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
+use super::limits::Limits;
 use super::{Plan, Slots, State, balance};
-use crate::store::leases::{Gift, Lease, Report};
+use crate::store::leases::{Gift, Lease, Report, Starts};
 
 pub(super) struct Ownership {
     pub slots: Slots,
@@ -52,6 +53,7 @@ impl State {
     pub fn set_plan(&mut self, plan: Option<Plan>) {
         self.plan = plan.map(Arc::new);
         if self.plan.is_none() {
+            self.limits = Limits::default();
             self.set_slots(Slots::NONE);
         }
         self.fit_window();
@@ -70,14 +72,37 @@ impl State {
 
     /// `None` when the node has no more use for a lease.
     pub fn report(&mut self) -> Option<Report> {
-        (self.plan.is_some() || !self.is_idle()).then(|| Report {
+        if self.plan.is_none() && self.is_idle() {
+            return None;
+        }
+        let rule = self.plan.as_ref().map(|plan| &plan.rule);
+        let gap = rule.and_then(|rule| rule.rate_limit).map(|rate| rate.interval().as_secs_f64());
+        // A full window stands for a backlog of any length.
+        let backlog = if self.is_dry || self.is_idle() { self.buffer.len() as u32 } else { 1_000_000 };
+        let unstarted = if gap.is_some() { backlog.saturating_sub(self.threads) } else { 0 };
+        Some(Report {
             processor: self.processor,
-            accepts: self.plan.is_some(),
+            accepts: rule.is_some(),
             has_room: self.is_starving() && (self.is_dry || self.ownership.slots.is_empty()),
             busy_threads: self.threads,
+            threads: rule.map_or(0, |rule| rule.threads),
+            max_concurrency: rule.and_then(|rule| rule.max_concurrency).map(u16::from),
+            wanted_starts: unstarted.saturating_sub(self.limits.starts_left()),
+            gap,
+            in_outage: self.limits.in_outage() && !self.is_idle(),
             handed_over: self.buffer.held_outside(self.ownership.slots),
             gifts: take(&mut self.ownership.gifts),
         })
+    }
+
+    pub fn add_starts(&mut self, starts: &Starts) {
+        if let Some(rate) = self.plan.as_ref().and_then(|plan| plan.rule.rate_limit) {
+            self.limits.add_starts(
+                Instant::now() + Duration::from_secs_f64(starts.first_in),
+                starts.count,
+                rate.interval(),
+            );
+        }
     }
 
     /// Takes in a heartbeat's reply.
@@ -91,6 +116,7 @@ impl State {
         }
         self.buffer.set_elsewhere(elsewhere);
         self.ownership.lease_until = until;
+        self.limits.threads = lease.threads;
         self.ownership.after_death = lease.careful;
         self.ownership.careful_until.take_if(|time| *time <= Instant::now());
         self.set_slots(if self.plan.is_some() { lease.slots } else { Slots::NONE });

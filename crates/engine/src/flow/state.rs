@@ -1,4 +1,4 @@
-//! A flow's decisions: what to read, what to run and what to write.
+//! A flow's state, and its decisions on what to read and what to write. `jobs` decides what runs.
 //!
 //! Whenever memory might disagree with the database, [`State::reset`] drops all that has not started
 //! and reads it again. That is always safe, because a row is deleted only with its outcome.
@@ -6,15 +6,14 @@
 use std::collections::HashSet;
 use std::mem::take;
 use std::sync::Arc;
-use std::time::Duration;
 
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::sync::Semaphore;
 
 use super::buffer::Buffer;
-use super::item::Failed;
+use super::limits::Limits;
 use super::ownership::Ownership;
 use super::pace::{RELEASE_SHARE, Sharing, Window};
-use super::{Batch, Item, Plan, ReadRequest, Release, Ticket};
+use super::{Batch, Item, Plan, ReadRequest, Release};
 
 /// Beyond this many, handed-over items are quick ones, and their keys need no room of their own.
 const MOST_KEYS_ELSEWHERE: usize = 1000;
@@ -24,6 +23,7 @@ pub(crate) struct State {
     /// `None` while this node does not run the processor.
     pub(super) plan: Option<Arc<Plan>>,
     pub(super) ownership: Ownership,
+    pub(super) limits: Limits,
     pub(super) buffer: Buffer,
     pub(super) window: Window,
     /// Every ready item up to this position is held, but for late commits, which rewind it.
@@ -33,14 +33,14 @@ pub(crate) struct State {
     read: Option<ReadInFlight>,
     pub(super) threads: u32,
     /// Threads that have been spawned and have not yet taken an item.
-    starting: u32,
-    sharing: Sharing,
-    suspects_turn: Arc<Semaphore>,
+    pub(super) starting: u32,
+    pub(super) sharing: Sharing,
+    pub(super) suspects_turn: Arc<Semaphore>,
     /// Positions whose shared transaction failed.
     pub(super) run_alone: HashSet<i64>,
     /// Positions whose attempt was written down and is still going.
     pub(super) written_down: HashSet<i64>,
-    outcomes: Batch,
+    pub(super) outcomes: Batch,
     pub(super) is_writing: bool,
     pub(super) wants_release: bool,
 }
@@ -53,32 +53,6 @@ struct ReadInFlight {
     committed: Vec<Batch>,
 }
 
-/// Work for a thread: one item, or several that share a transaction.
-pub(super) struct Job {
-    pub plan: Arc<Plan>,
-    pub items: Vec<Item>,
-    pub write_down: bool,
-    /// Held by a suspect, so that a node runs them one at a time.
-    pub turn: Option<OwnedSemaphorePermit>,
-}
-
-pub(super) enum Outcome {
-    /// It succeeded, and that is yet to be written.
-    Done,
-    /// It succeeded, in a transaction that took this long and also recorded that.
-    Committed(Duration),
-    Failed {
-        error: String,
-        retry_in: Option<Duration>,
-    },
-    /// A shared transaction failed, which is no item's attempt.
-    Unshare {
-        cancelled: bool,
-    },
-    /// The row had gone, or the connection did, so nothing is known.
-    Unknown,
-}
-
 impl State {
     pub(super) fn new(processor: i32, suspects_turn: Arc<Semaphore>) -> Self {
         Self {
@@ -86,6 +60,7 @@ impl State {
             processor,
             plan: None,
             ownership: Ownership::new(),
+            limits: Limits::default(),
             buffer: Buffer::default(),
             window: Window::new(),
             cursor: 0,
@@ -124,7 +99,7 @@ impl State {
     }
 
     pub(super) fn thread_limit(&self) -> u32 {
-        self.plan.as_ref().map_or(0, |plan| plan.rule.threads)
+        self.plan.as_ref().map_or(0, |plan| plan.rule.threads.min(self.limits.threads))
     }
 
     /// It has a free thread and nothing to give it.
@@ -184,92 +159,6 @@ impl State {
         read.committed.into_iter().for_each(|batch| self.committed(batch));
     }
 
-    /// Counts as running, and returns, the number of threads that should now be spawned.
-    pub(super) fn claim_threads(&mut self) -> u32 {
-        let suspect = self.buffer.has_suspects() && self.suspects_turn.available_permits() > 0;
-        let unclaimed =
-            (self.buffer.runnable().len() as u32 + u32::from(suspect)).saturating_sub(self.starting);
-        let wanted = self.thread_limit().saturating_sub(self.threads).min(unclaimed);
-        if wanted == 0 || !self.ownership.has_lease() {
-            return 0;
-        }
-        self.threads += wanted;
-        self.starting += wanted;
-        wanted
-    }
-
-    pub(super) fn first_job(&mut self) -> Option<Job> {
-        self.starting -= 1;
-        self.next_job()
-    }
-
-    /// `None` ends the thread that asked.
-    pub(super) fn next_job(&mut self) -> Option<Job> {
-        let job = self.take_job();
-        self.threads -= u32::from(job.is_none());
-        job
-    }
-
-    fn take_job(&mut self) -> Option<Job> {
-        let plan = self
-            .plan
-            .clone()
-            .filter(|plan| self.threads <= plan.rule.threads && self.ownership.has_lease())?;
-        let careful = self.ownership.is_careful();
-        let most = if plan.activity.is_sql() && !careful { self.sharing.most } else { 1 };
-        let turn =
-            self.buffer.has_suspects().then(|| self.suspects_turn.clone().try_acquire_owned().ok()).flatten();
-        let items = match turn {
-            Some(_) => Vec::from_iter(self.buffer.take_suspect()),
-            None => self.buffer.take(most, |item| {
-                item.payload.is_some()
-                    && item.attempts + item.unfinished == 0
-                    && !self.run_alone.contains(&item.ticket.position)
-            }),
-        };
-        let first = items.first()?;
-        self.run_alone.remove(&first.ticket.position);
-        let write_down = careful || first.unfinished > 0;
-        if write_down {
-            self.written_down.insert(first.ticket.position);
-        }
-        Some(Job { plan, items, write_down, turn })
-    }
-
-    pub(super) fn record(&mut self, mut tickets: Vec<Ticket>, outcome: Outcome) {
-        self.written_down.remove(&tickets[0].position);
-        match outcome {
-            Outcome::Done => self.outcomes.done.append(&mut tickets),
-            Outcome::Committed(took) => {
-                self.sharing.succeeded(tickets.len(), took);
-                self.committed(Batch { done: tickets, ..Batch::default() });
-            }
-            Outcome::Failed { error, retry_in } => {
-                let ticket = tickets.swap_remove(0);
-                self.buffer.fail(&ticket);
-                self.outcomes.failed.push(Failed { ticket, error, retry_in });
-            }
-            Outcome::Unshare { cancelled } => {
-                if cancelled {
-                    self.sharing.rest()
-                } else {
-                    self.sharing.shrink()
-                }
-                self.run_alone.extend(tickets.iter().map(|ticket| ticket.position));
-                self.read_again(&tickets);
-            }
-            Outcome::Unknown => self.read_again(&tickets),
-        }
-    }
-
-    fn read_again(&mut self, tickets: &[Ticket]) {
-        // Resetting first keeps their followers from becoming runnable, and rewinds past them.
-        self.reset();
-        for ticket in tickets {
-            self.buffer.finish(ticket);
-        }
-    }
-
     pub fn has_outcomes(&self) -> bool {
         !self.outcomes.is_empty() || self.buffer.has_items_to_park() || self.wants_release
     }
@@ -299,7 +188,7 @@ impl State {
             self.wants_release |= self.buffer.finish(ticket);
         }
         for failed in &batch.failed {
-            self.buffer.finish(&failed.ticket);
+            self.wants_release |= self.buffer.finish(&failed.ticket) && !failed.blocks;
         }
         for ticket in &batch.parked {
             self.wants_release |= self.buffer.finish_parking(ticket);

@@ -3,13 +3,19 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use backroom_model::Span;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::state::{Job, Outcome};
-use super::{FETCH_BYTES, Flow, Item, Plan, Ticket};
-use crate::activity::{Attempt, Failure, Transaction};
-use crate::database::sqlstate;
+use super::ending::{end_transaction, judge};
+use super::jobs::{Job, Outcome};
+use super::{FETCH_BYTES, Flow, Item, Plan, Ticket, lock};
+use crate::activity::{Attempt, Begun, Failure, Verdict};
 use crate::store::{outcomes, reading};
+
+/// How long a suspect keeps others waiting. One that has lived this long is probably innocent.
+const LONGEST_TURN: Duration = Duration::from_secs(60);
+/// As in `backroom.is_large`.
+const LARGEST_IN_ROW: u32 = 8192;
 
 pub(super) async fn run_items(flow: Arc<Flow>) {
     let mut next = flow.update(|state| state.first_job());
@@ -37,26 +43,19 @@ async fn cut_off(flow: &Arc<Flow>, cause: sqlx::Error) -> Outcome {
     Outcome::Unknown
 }
 
-/// How long a suspect keeps others waiting. One that has lived this long is probably innocent.
-const LONGEST_TURN: Duration = Duration::from_secs(60);
-
-/// As in `backroom.is_large`.
-const LARGEST_IN_ROW: u32 = 8192;
-const READ_ONLY: &str = "25006";
-const CANCELLED: &str = "57014";
-
 /// An error is the loss of a connection, which is not the item's failure.
 async fn run(flow: &Flow, job: Job, tickets: &[Ticket]) -> sqlx::Result<Outcome> {
-    let Job { plan, mut items, write_down, turn } = job;
-    let (attempts, unfinished) = (items[0].attempts, items[0].unfinished);
+    let Job { plan, mut items, write_down, turn, start_at } = job;
+    let (id, attempts, unfinished) = (items[0].id, items[0].attempts, items[0].unfinished);
+    let judge = |failure: Failure| judge(&plan.rule, tickets, attempts + 1, failure);
     // A first unfinished attempt may be a neighbour's doing. Later ones are made one at a time on
     // each node, so they are the item's own.
     if unfinished >= plan.rule.max_attempts.saturating_sub(attempts).max(2) {
         let error =
             format!("its node or its database connection died during each of the last {unfinished} attempts");
-        return Ok(Outcome::Failed { error, retry_in: None });
+        return Ok(judge(Failure::new(error).with(Verdict::ForGood)));
     }
-    let suspect = turn.map(|turn| {
+    let _turn = turn.map(|turn| {
         AbortOnDropHandle::new(tokio::spawn(async move {
             tokio::time::sleep(LONGEST_TURN).await;
             drop(turn);
@@ -66,24 +65,25 @@ async fn run(flow: &Flow, job: Job, tickets: &[Ticket]) -> sqlx::Result<Outcome>
     if (write_down || fetch) && !Box::pin(prepare(flow, &mut items[0], fetch, write_down)).await? {
         return Ok(Outcome::Unknown);
     }
-
-    let started = Instant::now();
-    let (result, mut transaction) = attempt(flow, &plan, items).await;
-    if suspect.is_some() && result.is_ok() && transaction.is_none() {
-        // Its outcome must be safe before the next suspect starts.
-        transaction = Some(Box::pin(flow.member.resources.begin()).await);
+    if let Some(time) = start_at {
+        tokio::time::sleep_until(time.into()).await;
     }
-    let result = match transaction {
-        Some(transaction) => Box::pin(end(flow, transaction, result, tickets, started)).await?,
-        None => result.map(|()| Outcome::Done),
-    };
-    Ok(result.unwrap_or_else(|failure| match tickets {
-        [_] => {
-            let retry_in = plan.rule.retry_delay(attempts + 1, failure.retry_after);
-            Outcome::Failed { error: failure.error, retry_in }
+    let result = match &plan.lock {
+        None => attempt(flow, &plan, items, tickets).await,
+        Some(name) => {
+            let locked = async {
+                let result = match lock::take(flow, name, id).await {
+                    Ok(Ok(())) => attempt(flow, &plan, items, tickets).await,
+                    Ok(Err(failure)) => return Ok(Err(failure)),
+                    Err(cause) => Err(cause),
+                };
+                lock::give_back(flow, name, id).await;
+                result
+            };
+            Box::pin(locked).await
         }
-        _ => Outcome::Unshare { cancelled: failure.sqlstate.as_deref() == Some(CANCELLED) },
-    }))
+    };
+    Ok(result?.unwrap_or_else(judge))
 }
 
 /// Fetches a payload that was left out, and writes the attempt down. Returns whether to go on.
@@ -102,60 +102,54 @@ async fn prepare(flow: &Flow, item: &mut Item, fetch: bool, write_down: bool) ->
     Ok(is_ready && (!fetch || item.payload.is_some()) && flow.look(|state| state.ownership.has_lease()))
 }
 
-async fn attempt(flow: &Flow, plan: &Plan, items: Vec<Item>) -> (Result<(), Failure>, Option<Transaction>) {
+/// Runs the activity until it ends, times out or is cancelled, and ends its transaction.
+async fn attempt(
+    flow: &Flow,
+    plan: &Plan,
+    items: Vec<Item>,
+    tickets: &[Ticket],
+) -> sqlx::Result<Result<Outcome, Failure>> {
     let (transaction, slot) = Attempt::transaction_slot().await;
-    let first = &items[0];
+    let (first, started) = (&items[0], Instant::now());
+    let is_suspect = first.unfinished > 0;
+    let access_group =
+        first.access_group.clone().or_else(|| plan.rule.access_group.as_deref().map(Arc::from));
+    let has_role = access_group.is_some() && !plan.activity.is_sql();
     let attempt = Attempt {
         id: first.id,
         number: first.attempts + 1,
         revision: first.revision,
         key: first.ticket.key.clone(),
+        access_group,
         resources: flow.member.resources.clone(),
         transaction,
     };
-    let result =
-        plan.activity.run(attempt, items.into_iter().filter_map(|item| item.payload).collect()).await;
-    (result, slot.lock().await.take())
-}
-
-/// Commits the activity's work together with its outcome, or rolls it back.
-async fn end(
-    flow: &Flow,
-    mut transaction: Transaction,
-    result: Result<(), Failure>,
-    tickets: &[Ticket],
-    started: Instant,
-) -> sqlx::Result<Result<Outcome, Failure>> {
-    let outcome = match result {
-        Ok(()) => match outcomes::complete(&mut transaction, flow.member.id, flow.processor, tickets).await {
-            Ok(true) => {
-                return match transaction.commit().await {
-                    Ok(()) => Ok(Ok(Outcome::Committed(started.elapsed()))),
-                    Err(cause) => blame(cause).map(Err),
-                };
-            }
-            Ok(false) => Ok(Outcome::Unknown),
-            Err(cause) => Err(blame(cause)?),
-        },
-        Err(failure) if failure.sqlstate.as_deref() == Some(READ_ONLY) => {
-            return Err(std::io::Error::other(failure.error).into());
-        }
-        Err(failure) => Err(failure),
-    };
-    // This fails only if the connection has gone, and then that is what failed the activity.
-    transaction.rollback().await?;
-    Ok(outcome)
-}
-
-/// Tells a transaction that the activity spoiled, as by breaking a deferred constraint, from one
-/// that the database lost or could not write.
-fn blame(cause: sqlx::Error) -> sqlx::Result<Failure> {
-    match sqlstate(&cause) {
-        Some(code)
-            if !matches!(&code[..2], "08" | "53" | "57" | "58") && !matches!(code, "40P01" | READ_ONLY) =>
-        {
-            Ok(cause.into())
-        }
-        _ => Err(cause),
+    let is_cancelled = |positions: &Vec<i64>| positions.contains(&tickets[0].position);
+    let cancellation = || Failure::new("an operator cancelled it").with(Verdict::ForGood);
+    if is_cancelled(&flow.cancelled.borrow()) {
+        return Ok(Err(cancellation()));
     }
+    let ran = tokio::select! {
+        biased;
+        result = plan.activity.run(attempt, items.into_iter().filter_map(|item| item.payload).collect()) => Ok(result),
+        // These start only if the activity has to wait.
+        () = async { drop(flow.cancelled.subscribe().wait_for(is_cancelled).await) } => Err(cancellation()),
+        () = async { tokio::time::sleep(plan.timeout).await } => Err(Failure::new(format!("it timed out after {}", Span(plan.timeout)))),
+    };
+    let begun = slot.lock().await.take();
+    let (transaction, result) = match (begun, ran) {
+        (begun, Err(stopped)) => {
+            if let Some(Begun { backend: Ok(backend), .. }) = &begun {
+                Box::pin(flow.member.resources.terminate(*backend)).await?;
+            }
+            return Ok(Err(stopped));
+        }
+        (Some(Begun { transaction, backend }), Ok(result)) => {
+            (transaction, backend.map_err(Failure::from).and(result))
+        }
+        // A suspect's outcome must be safe before the next one starts.
+        (None, Ok(Ok(()))) if is_suspect => (Box::pin(flow.member.resources.begin()).await, Ok(())),
+        (None, Ok(result)) => return Ok(result.map(|()| Outcome::Done)),
+    };
+    Box::pin(end_transaction(flow, transaction, result, tickets, has_role, started)).await
 }

@@ -25,7 +25,7 @@ pub(crate) async fn write_outcomes(flow: Arc<Flow>) {
                     break agreed;
                 }
             };
-            if batch.failed.iter().any(|failed| failed.retry_in.is_some()) {
+            if batch.failed.iter().any(|failed| failed.delay.is_some()) {
                 flow.member.wake_promoter.notify_one();
             }
             flow.update(|state| {

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
+use backroom_model::operations::ApplyMode;
 use backroom_model::{ActivityRule, Error, ErrorKind, QueueProcessorRule, Result, Rules};
 use serde::de::DeserializeOwned;
 use sqlx::postgres::PgConnectOptions;
@@ -74,6 +75,8 @@ impl NodeBuilder {
 
     /// Declares rules, which are applied as the node starts.
     pub fn rules(mut self, rules: Rules) -> Self {
+        self.rules.rule_set = rules.rule_set.or(self.rules.rule_set);
+        self.rules.setting.extend(rules.setting);
         self.rules.activity.extend(rules.activity);
         self.rules.queue_processor.extend(rules.queue_processor);
         self
@@ -148,6 +151,7 @@ impl NodeBuilder {
     async fn apply_rules(&mut self) -> Result<()> {
         let mut transaction = self.database.pool().begin().await.map_err(explain)?;
         let declared = store::rules::rust_activities(&mut transaction).await?;
+        let mut functions = Rules::default();
         for name in self.settings.functions.keys() {
             match self.rules.activity.get(name) {
                 Some(rule) if !rule.rust => {
@@ -156,14 +160,15 @@ impl NodeBuilder {
                     )));
                 }
                 None if !declared.contains(name) => {
-                    self.rules
+                    functions
                         .activity
                         .insert(name.clone(), ActivityRule { rust: true, ..Default::default() });
                 }
                 _ => {}
             }
         }
-        store::rules::apply(&mut transaction, &self.rules).await?;
+        store::apply::apply(&mut transaction, &functions, ApplyMode::Apply).await?;
+        store::apply::apply(&mut transaction, &self.rules, ApplyMode::StartUp).await?;
         transaction.commit().await.map_err(explain)
     }
 }

@@ -16,6 +16,8 @@ use crate::flow::{Flow, Plan, State, write_outcomes};
 use crate::store::leases::{self, Lease, Orders};
 use crate::store::rules::{self, InForce};
 
+const USUAL_TIMEOUT: Duration = Duration::from_secs(15 * 60);
+
 /// Returns when the node has been taken for dead, or a writer has panicked.
 pub(super) async fn run(session: Rc<Session>) {
     let lease = session.member.settings.lease;
@@ -82,7 +84,10 @@ impl Heart {
 
         if self.rules_version != Some(orders.rules_version) {
             // Slots that were just given must not be used under a rule that has since been disabled.
-            let in_force = self.link.call(rules::in_force).await?;
+            let member = self.session.member.clone();
+            member.resources.set_settings(self.link.call(rules::settings).await?);
+            let in_force =
+                self.link.call(async |link| rules::in_force(link, &member.settings.name).await).await?;
             in_force.into_iter().for_each(|processor| self.follow(processor));
             self.rules_version = Some(orders.rules_version);
             return Ok(Next::BeatAgain);
@@ -104,8 +109,10 @@ impl Heart {
         let (none, mut has_gifts) = (Lease::default(), false);
         for flow in self.session.flows() {
             let lease = orders.processors.get(&flow.processor).unwrap_or(&none);
+            flow.cancel(&lease.cancelled);
             has_gifts |= flow.update(|state| {
                 state.renew(lease, lease_until);
+                orders.starts.get(&flow.processor).into_iter().for_each(|starts| state.add_starts(starts));
                 rebalances && state.rebalance(lease)
             });
         }
@@ -131,13 +138,14 @@ impl Heart {
     }
 }
 
-/// `None` when the processor is disabled, is for other nodes, or needs a function that this one lacks.
+/// `None` when the processor is switched off, is for other nodes, or needs a function that this one lacks.
 fn plan(processor: &InForce, settings: &Settings) -> Result<Option<Plan>> {
     let rule = QueueProcessorRule::deserialize(&processor.rule).map_err(Error::internal)?;
-    if !rule.enabled || !settings.node_types.contains(&rule.node_type) {
+    if processor.is_halted || !rule.enabled || !settings.node_types.contains(&rule.node_type) {
         return Ok(None);
     }
     let activity = ActivityRule::deserialize(&processor.activity).map_err(Error::internal)?;
+    let (timeout, lock) = (activity.timeout.map_or(USUAL_TIMEOUT, |span| span.0), activity.lock.clone());
     let activity = Activity::new(&activity, settings.functions.get(&rule.activity))?;
-    Ok(activity.map(|activity| Plan { rule, activity }))
+    Ok(activity.map(|activity| Plan { rule, activity, timeout, lock }))
 }

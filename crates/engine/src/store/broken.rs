@@ -54,16 +54,20 @@ pub async fn edit(connection: &mut PgConnection, request: &EditBrokenItem) -> Re
         .await
         .map_err(explain)?;
     let changed = changed.ok_or_else(|| not_broken(&request.processor, request.id))?;
-    if request.requeue {
-        act(connection, REQUEUE, &request.processor, Some(&[request.id]), None).await?;
+    if request.requeue
+        && act(connection, REQUEUE, &request.processor, Some(&[request.id]), None).await?.duplicates > 0
+    {
+        let message =
+            "a newer item has its unique key, so nothing was changed: wait for that one, or remove this one";
+        return Err(Error::new(backroom_model::ErrorKind::Conflict, message));
     }
     Ok(Edited { changed })
 }
 
 const REQUEUE: &str =
-    "select backroom.requeue_broken_items($1, backroom.match_broken_items($1, $2, $3, $4, $5))";
+    "select * from backroom.requeue_broken_items($1, backroom.match_broken_items($1, $2, $3, $4, $5))";
 const REMOVE: &str =
-    "select backroom.remove_broken_items($1, backroom.match_broken_items($1, $2, $3, $4, $5))";
+    "select * from backroom.remove_broken_items($1, backroom.match_broken_items($1, $2, $3, $4, $5))";
 
 pub async fn requeue(connection: &mut PgConnection, request: &RequeueBrokenItems) -> Result<Affected> {
     act(connection, REQUEUE, &request.processor, request.ids.as_deref(), request.filter.as_ref()).await
@@ -84,7 +88,7 @@ async fn act(
         return Err(Error::invalid("choose the items: give either ids or a filter (an empty one means all)"));
     }
     let filter = filter.cloned().unwrap_or_default();
-    let count: i64 = sqlx::query_scalar(statement)
+    let (count, duplicates): (i64, i64) = sqlx::query_as(statement)
         .bind(processors::id_of(connection, processor).await?)
         .bind(ids)
         .bind(filter.key)
@@ -93,5 +97,5 @@ async fn act(
         .fetch_one(connection)
         .await
         .map_err(explain)?;
-    Ok(Affected { count: count.unsigned_abs() })
+    Ok(Affected { count: count.unsigned_abs(), duplicates: duplicates.unsigned_abs() })
 }

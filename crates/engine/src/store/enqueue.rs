@@ -5,8 +5,9 @@ use sqlx::PgExecutor;
 
 use crate::explain;
 
-/// Queues an item and returns its id. In a transaction, the item exists only if that commits.
-pub async fn enqueue(executor: impl PgExecutor<'_>, processor: &str, item: NewItem) -> Result<i64> {
+/// Queues an item and returns its id, or `None` if it was dropped for its unique key. In a
+/// transaction, the item exists only if that commits.
+pub async fn enqueue(executor: impl PgExecutor<'_>, processor: &str, item: NewItem) -> Result<Option<i64>> {
     enqueue_many(executor, processor, &[item]).await.map(|ids| ids[0])
 }
 
@@ -15,12 +16,14 @@ pub async fn enqueue_many(
     executor: impl PgExecutor<'_>,
     processor: &str,
     items: &[NewItem],
-) -> Result<Vec<i64>> {
-    sqlx::query_scalar("select backroom.enqueue_many($1, $2::text[], null, null, $3, $4)")
+) -> Result<Vec<Option<i64>>> {
+    sqlx::query_scalar("select backroom.enqueue_many($1, $2::text[], null, null, null, $3, $4, $5, $6)")
         .bind(processor)
         .bind(items.iter().map(|item| item.payload.as_str()).collect::<Vec<_>>())
         .bind(if_any(items, |item| item.key.as_deref()))
         .bind(if_any(items, |item| item.run_at))
+        .bind(if_any(items, |item| item.unique_key.as_deref()))
+        .bind(if_any(items, |item| item.access_group.as_deref()))
         .fetch_one(executor)
         .await
         .map_err(explain)

@@ -16,6 +16,13 @@ pub(crate) struct Report {
     pub accepts: bool,
     pub has_room: bool,
     pub busy_threads: u32,
+    /// The threads that it would like.
+    pub threads: u32,
+    pub max_concurrency: Option<u16>,
+    /// Under a rate limit, how many starts it would like, and the seconds between them.
+    pub wanted_starts: u32,
+    pub gap: Option<f64>,
+    pub in_outage: bool,
     pub handed_over: Vec<Ticket>,
     pub gifts: Vec<Gift>,
 }
@@ -31,11 +38,21 @@ pub(crate) struct Orders {
     pub rules_version: i64,
     pub next_due_in: Option<f64>,
     pub processors: HashMap<i32, Lease>,
+    pub starts: HashMap<i32, Starts>,
+}
+
+/// Starts that are reserved under a rate limit, one gap apart.
+#[derive(Deserialize)]
+pub(crate) struct Starts {
+    pub first_in: f64,
+    pub count: u32,
 }
 
 #[derive(Default, Deserialize)]
 pub(crate) struct Lease {
     pub slots: Slots,
+    pub threads: u32,
+    pub cancelled: Vec<i64>,
     pub careful: bool,
     pub keys_due: bool,
     pub peers: Vec<Peer>,

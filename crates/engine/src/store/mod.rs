@@ -1,11 +1,14 @@
 //! All of the engine's SQL. The public modules hold the bodies of operations, which run on the
 //! caller's connection, inside its transaction.
 
+pub mod apply;
 pub mod broken;
 pub(crate) mod enqueue;
 pub mod items;
 pub(crate) mod leases;
+pub(crate) mod locks;
 pub(crate) mod outcomes;
+pub mod overrides;
 pub mod paging;
 pub mod processors;
 pub(crate) mod reading;

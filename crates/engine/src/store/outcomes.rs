@@ -28,23 +28,15 @@ pub(crate) async fn settle(
     processor: i32,
     batch: &Batch,
 ) -> sqlx::Result<bool> {
-    let failed = &batch.failed;
-    let settled: i32 = sqlx::query_scalar("select backroom.settle_items($1, $2, $3, $4, $5, $6, $7)")
+    let settled: i32 = sqlx::query_scalar("select backroom.settle_items($1, $2, $3, $4, $5)")
         .bind(node)
         .bind(processor)
         .bind(positions(&batch.done))
-        .bind(positions(failed.iter().map(|failure| &failure.ticket)))
-        .bind(failed.iter().map(|failure| failure.error.as_str()).collect::<Vec<_>>())
-        .bind(
-            failed
-                .iter()
-                .map(|failure| failure.retry_in.map(|delay| delay.as_secs_f64()))
-                .collect::<Vec<_>>(),
-        )
+        .bind(sqlx::types::Json(&batch.failed))
         .bind(positions(&batch.parked))
         .fetch_one(connection)
         .await?;
-    Ok(settled as usize == batch.done.len() + failed.len())
+    Ok(settled as usize == batch.done.len() + batch.failed.len())
 }
 
 /// Returns whether more keys may be due.

@@ -61,6 +61,7 @@ fn item_of(row: &PgRow) -> sqlx::Result<Item> {
         unfinished: count(9)?,
         has_place: row.try_get(10)?,
         key_is_blocked: row.try_get(11)?,
+        access_group: row.try_get::<Option<&str>, _>(12)?.map(Arc::from),
     })
 }
 

@@ -1,17 +1,26 @@
-//! Checking and storing rules, and reading those in force.
+//! Checking rules, and reading those that are stored.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeSet, HashMap};
 
+use backroom_model::operations::ExportRules;
 use backroom_model::{
-    ActivityRule, Error, QueueProcessorRule, Result, RuleChange, RuleKind, Rules, check_name,
+    ActivityRule, Error, QueueProcessorRule, Result, RuleKind, Rules, SettingRule, check_name,
 };
-use serde::Serialize;
-use serde::de::DeserializeOwned;
 use serde_json::Value;
 use sqlx::PgConnection;
+use sqlx::types::Json;
 
 use crate::activity::Activity;
 use crate::explain;
+
+pub(crate) fn check_setting(name: &str, rule: &SettingRule) -> Result<()> {
+    check_name(name)?;
+    // It must be possible to write it in a rules file.
+    let is_fit =
+        toml::Value::try_from(&rule.value).is_ok() && !rule.value.to_string().contains("$__toml_private");
+    let cure = "must be text, a number, true or false, or lists and tables of those. Put a date in quotes";
+    is_fit.then_some(()).ok_or_else(|| Error::invalid(format!("the value of setting \"{name}\" {cure}")))
+}
 
 pub(crate) fn check_activity(name: &str, rule: &ActivityRule) -> Result<()> {
     check_name(name)?;
@@ -22,6 +31,11 @@ pub(crate) fn check_queue_processor(name: &str, rule: &QueueProcessorRule) -> Re
     check_name(name)?;
     if rule.activity.is_empty() {
         return Err(Error::invalid(format!("queue processor \"{name}\" needs an activity = \"NAME\"")));
+    }
+    // To PostgreSQL, the role "none" is Backroom's own.
+    if rule.access_groups.iter().chain(&rule.access_group).any(|group| matches!(group.as_str(), "" | "none"))
+    {
+        return Err(Error::invalid(format!("each access group of \"{name}\" must name a database role")));
     }
     check_name(&rule.node_type)
 }
@@ -40,29 +54,8 @@ pub(crate) fn suggestion<'a>(
         .map(|(_, name)| format!(" Did you mean \"{name}\"?"))
 }
 
-/// Creates or replaces rules. The caller's transaction makes it all or nothing.
-pub async fn apply(connection: &mut PgConnection, rules: &Rules) -> Result<Vec<RuleChange>> {
-    lock(connection).await?;
-    let mut changes = save(connection, RuleKind::Activity, &rules.activity, check_activity).await?;
-    let activities = names(connection, RuleKind::Activity).await?;
-    for (name, QueueProcessorRule { activity, .. }) in &rules.queue_processor {
-        if !activity.is_empty() && !activities.contains(activity) {
-            let cure = suggestion(activity, activities.iter().map(String::as_str), 0.8)
-                .unwrap_or_else(|| format!(" Declare it as [activity.\"{activity}\"]."));
-            let cause = format!(
-                "queue processor \"{name}\" names the activity \"{activity}\", which does not exist."
-            );
-            return Err(Error::invalid(cause + &cure));
-        }
-    }
-    changes.extend(
-        save(connection, RuleKind::QueueProcessor, &rules.queue_processor, check_queue_processor).await?,
-    );
-    Ok(changes)
-}
-
 /// Every change to a rule updates this row, so taking it first rules out deadlocks.
-async fn lock(connection: &mut PgConnection) -> Result<()> {
+pub(crate) async fn lock(connection: &mut PgConnection) -> Result<()> {
     sqlx::query("select from backroom.installation for update")
         .execute(connection)
         .await
@@ -70,67 +63,39 @@ async fn lock(connection: &mut PgConnection) -> Result<()> {
         .map_err(explain)
 }
 
-async fn save<Rule: Serialize + DeserializeOwned>(
-    connection: &mut PgConnection,
-    kind: RuleKind,
-    rules: &BTreeMap<String, Rule>,
-    check: fn(&str, &Rule) -> Result<()>,
-) -> Result<Vec<RuleChange>> {
-    let mut declared = serde_json::Map::new();
-    for (name, rule) in rules {
-        check(name, rule)?;
-        let value = serde_json::to_value(rule).map_err(Error::internal)?;
-        // A rule that was built in Rust has not yet been through the checks of deserializing.
-        Rule::deserialize(&value).map_err(|cause| Error::invalid(format!("{kind} \"{name}\": {cause}")))?;
-        declared.insert(name.clone(), value);
-    }
-    let existing = names(connection, kind).await?;
-    let changed: Vec<String> = sqlx::query_scalar(
-        "insert into backroom.rules as rule (kind, name, declared) select $1, key, value from jsonb_each($2)
-         on conflict (kind, name) do update set declared = excluded.declared
-             where rule.declared <> excluded.declared
-         returning name",
-    )
-    .bind(kind.as_str())
-    .bind(Value::Object(declared))
-    .fetch_all(connection)
-    .await
-    .map_err(explain)?;
-    Ok(changed
-        .into_iter()
-        .map(|name| RuleChange { kind, created: !existing.contains(&name), name })
-        .collect())
+/// The error for a name that no rule of this kind has.
+pub(crate) async fn unknown(connection: &mut PgConnection, kind: RuleKind, name: &str) -> Error {
+    let query = sqlx::query_scalar("select name from backroom.rules where kind = $1 and not dropped")
+        .bind(kind.as_str());
+    let names: Vec<String> = query.fetch_all(connection).await.unwrap_or_default();
+    let cure = suggestion(name, names.iter().map(String::as_str), 0.8)
+        .unwrap_or_else(|| " Declare it in a rules file and run `backroom apply FILE`.".to_owned());
+    Error::not_found(format!("there is no {kind} named \"{name}\".{cure}"))
 }
 
-pub(crate) async fn names(connection: &mut PgConnection, kind: RuleKind) -> Result<BTreeSet<String>> {
-    let query = sqlx::query_scalar("select name from backroom.rules where kind = $1").bind(kind.as_str());
-    query.fetch_all(connection).await.map(BTreeSet::from_iter).map_err(explain)
+pub async fn export(connection: &mut PgConnection, request: &ExportRules) -> Result<Rules> {
+    let Json(rules): Json<Rules> = sqlx::query_scalar(
+        "select coalesce(jsonb_object_agg(kind, rules), '{}') from (
+             select kind, jsonb_object_agg(name, declared) as rules from backroom.rules
+             where not dropped and ($1::text is null or rule_set = $1) group by kind
+         ) kinds",
+    )
+    .bind(&request.rule_set)
+    .fetch_one(connection)
+    .await
+    .map_err(explain)?;
+    match &request.rule_set {
+        Some(set) if rules == Rules::default() => {
+            Err(Error::not_found(format!("no rule is in the set \"{set}\"")))
+        }
+        set => Ok(Rules { rule_set: set.clone(), ..rules }),
+    }
 }
 
 /// The activities that are already declared as Rust functions.
-pub(crate) async fn rust_activities(connection: &mut PgConnection) -> Result<Vec<String>> {
-    sqlx::query_scalar(
-        "select name from backroom.rules where kind = 'activity' and declared -> 'rust' = 'true'",
-    )
-    .fetch_all(connection)
-    .await
-    .map_err(explain)
-}
-
-/// Overrides one key of a rule. An override that equals the declared value is dropped.
-pub(crate) async fn set_override(
-    connection: &mut PgConnection,
-    kind: RuleKind,
-    name: &str,
-    key: &str,
-    value: Value,
-) -> Result<()> {
-    lock(connection).await?;
-    let statement = "update backroom.rules
-         set override = case when declared -> $3 = $4 then override - $3 else override || jsonb_build_object($3, $4) end
-         where kind = $1 and name = $2";
-    let query = sqlx::query(statement).bind(kind.as_str()).bind(name).bind(key).bind(value);
-    query.execute(connection).await.map(drop).map_err(explain)
+pub(crate) async fn rust_activities(connection: &mut PgConnection) -> Result<BTreeSet<String>> {
+    let statement = "select name from backroom.rules where kind = 'activity' and declared -> 'rust' = 'true' and not dropped";
+    sqlx::query_scalar(statement).fetch_all(connection).await.map(BTreeSet::from_iter).map_err(explain)
 }
 
 /// A queue processor's rule and its activity's, as they are in force.
@@ -140,15 +105,27 @@ pub(crate) struct InForce {
     pub name: String,
     pub rule: Value,
     pub activity: Value,
+    /// It is dropped, or stopped on this node.
+    pub is_halted: bool,
 }
 
-pub(crate) async fn in_force(connection: &mut PgConnection) -> sqlx::Result<Vec<InForce>> {
+pub(crate) async fn in_force(connection: &mut PgConnection, node_name: &str) -> sqlx::Result<Vec<InForce>> {
     sqlx::query_as(
-        "select processor.id, processor.name, rule.in_force as rule, activity.in_force as activity
+        "select processor.id, processor.name, rule.in_force as rule, activity.in_force as activity,
+             rule.dropped or flow.stopped or $1 = any (flow.stopped_on) as is_halted
          from backroom.processors processor
+         join backroom.data_flows flow on flow.processor_id = processor.id
          join backroom.rules rule on rule.kind = 'queue_processor' and rule.name = processor.name
          join backroom.rules activity on activity.kind = 'activity' and activity.name = rule.in_force ->> 'activity'",
     )
+    .bind(node_name)
     .fetch_all(connection)
     .await
+}
+
+pub(crate) async fn settings(connection: &mut PgConnection) -> sqlx::Result<HashMap<String, Value>> {
+    sqlx::query_as("select name, value from backroom.settings")
+        .fetch_all(connection)
+        .await
+        .map(HashMap::from_iter)
 }

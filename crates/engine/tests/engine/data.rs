@@ -46,7 +46,8 @@ async fn long_numbers_come_through_breaking_editing_and_running_unchanged() {
     let db = TestDatabase::with_sql(RECORD_UNLESS_BAD, "max_attempts = 1").await;
     let _node = db.node().start().await.unwrap();
     let numbers = "[9007199254740993, 0.12345678901234567890123456789, 123456789012345678901234567890]";
-    let id = enqueue(db.pool(), "p", item(&format!(r#"{{"bad": true, "v": {numbers}}}"#))).await.unwrap();
+    let id =
+        enqueue(db.pool(), "p", item(&format!(r#"{{"bad": true, "v": {numbers}}}"#))).await.unwrap().unwrap();
     let shown = broken_item(&db, id).await.item.payload.unwrap();
     edit_and_requeue(&db, id, &shown.as_str().replace("true", "false")).await;
     db.until_drained().await;

@@ -6,7 +6,8 @@ use axum::Router;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Redirect};
 use backroom_engine::Node;
-use backroom_testkit::TestDatabase;
+use backroom_model::QueueProcessorState;
+use backroom_testkit::{TestDatabase, until_equal};
 use parking_lot::Mutex;
 use tokio::net::TcpListener;
 
@@ -33,6 +34,8 @@ async fn answer(headers: &HeaderMap, body: &str) -> axum::response::Response {
         "garbage" => {
             (StatusCode::BAD_GATEWAY, [b"a\0\xff".as_slice(), &[b'x'; 1 << 20]].concat()).into_response()
         }
+        "gone" => StatusCode::GONE.into_response(),
+        "early" => (StatusCode::TOO_EARLY, [("retry-after", "900")]).into_response(),
         "fail" => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
         _ => StatusCode::ACCEPTED.into_response(),
     }
@@ -119,7 +122,7 @@ async fn a_failure_keeps_its_status_and_the_start_of_its_body_but_no_secret() {
 #[tokio::test]
 async fn a_time_out_and_a_missing_secret_are_failed_attempts() {
     let (db, _node, _) = start("timeout = '100ms'", "max_attempts = 1").await;
-    assert!(error_of(&db, queue(&db, "\"hang\"", None).await).await.ends_with("did not answer within 100ms"));
+    assert!(error_of(&db, queue(&db, "\"hang\"", None).await).await.ends_with("timed out after 100ms"));
 
     let (db, _node, received) = start("sign_with = 'BACKROOM_SECRET_ABSENT'", "max_attempts = 1").await;
     assert!(error_of(&db, queue(&db, "1", None).await).await.contains("BACKROOM_SECRET_ABSENT is not set"));
@@ -136,4 +139,36 @@ async fn retry_after_is_honoured_in_seconds_and_as_a_date() {
     let waits = "select array_agg(extract(epoch from run_at - failed_at)::int order by item_id)
                  from backroom.delayed_items item join backroom.failed_attempts on item_id = item.id";
     assert_eq!(db.value::<Vec<i32>>(waits).await, [600, 1200]);
+}
+
+#[tokio::test]
+async fn gone_breaks_at_once_and_too_early_uses_no_attempt() {
+    let (db, _node, received) =
+        start("headers = { X-Region = { setting = 'region' } }\n[setting.region]\nvalue = 'eu'", "").await;
+    assert_eq!(broken_item(&db, queue(&db, "\"gone\"", None).await).await.history.len(), 1);
+    queue(&db, "\"early\"", None).await;
+    db.until_count("backroom.delayed_items where attempts = 0 and run_at > now() + '800s'", 1).await;
+    assert_eq!(received.lock()[0].0["x-region"], "eu");
+}
+
+#[tokio::test]
+async fn an_outage_pauses_the_processor_uses_no_attempt_and_ends_by_itself() {
+    // A socket that is bound and not listening refuses connections, and keeps its port.
+    let socket = tokio::net::TcpSocket::new_v4().unwrap();
+    socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    let rules = format!(
+        "[activity.a]\nhttp = 'http://{}/'\n[queue_processor.p]\nactivity = 'a'\nmax_attempts = 1\npause_on_outage = true",
+        socket.local_addr().unwrap()
+    );
+    let db = TestDatabase::with_rules(&rules).await;
+    db.queue_numbered(200, 50).await;
+    let _node = db.node().start().await.unwrap();
+    until_equal("the state", QueueProcessorState::Paused, async || db.figures().await.state).await;
+    assert!(db.count("backroom.failed_attempts").await < 20, "only a few were tried");
+
+    tokio::spawn(
+        axum::serve(socket.listen(16).unwrap(), Router::new().fallback(async |_: String| ())).into_future(),
+    );
+    db.until_drained().await;
+    assert_eq!(db.figures().await.processed, 200);
 }

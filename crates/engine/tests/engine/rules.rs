@@ -1,6 +1,6 @@
 //! Rules files, applying them, and changes that reach running nodes.
 
-use backroom_engine::store::{processors, rules};
+use backroom_engine::store::processors;
 use backroom_engine::{QueueProcessorRule, parse_rules};
 use backroom_model::QueueProcessorState;
 use backroom_testkit::{TestDatabase, until_equal};
@@ -102,19 +102,19 @@ async fn a_disabled_processor_finishes_keeps_its_items_and_outlasts_a_deploy() {
     let _node = gate.on(db.node()).start().await.unwrap();
     queue(&db, r#"{"hold": true}"#, None).await;
     gate.until_held(1).await;
-    processors::set_enabled(&mut *db.connection().await, "p", false).await.unwrap();
+    processors::set_enabled(&mut *db.connection().await, "p", false, None, None).await.unwrap();
     db.until_owners(0).await;
     db.queue_numbered(10, 0).await;
     gate.open();
 
-    let deployed = parse_rules(&format!("{PROCESSOR}threads = 7"), "rules").unwrap();
-    assert_eq!(rules::apply(&mut *db.connection().await, &deployed).await.unwrap().len(), 1);
-    assert_eq!(rules::apply(&mut *db.connection().await, &deployed).await.unwrap(), []);
+    let deployed = format!("{PROCESSOR}threads = 7");
+    assert_eq!(db.apply(&deployed).await, ["Changed queue processor \"p\": threads from 5 to 7."]);
+    assert!(db.apply(&deployed).await.is_empty());
     db.until_count("seen", 1).await;
     after_heartbeats(&db, 4).await;
     let figures = db.figures().await;
     assert_eq!((figures.state, figures.rule.threads, figures.ready), (QueueProcessorState::Disabled, 7, 10));
 
-    processors::set_enabled(&mut *db.connection().await, "p", true).await.unwrap();
+    processors::set_enabled(&mut *db.connection().await, "p", true, None, None).await.unwrap();
     db.until_count("seen", 11).await;
 }

@@ -18,10 +18,11 @@ pub struct Enqueue {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Queued {
-    /// Present when there is exactly one item.
+    /// Present when there is exactly one item, and it was queued.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<i64>,
-    pub ids: Vec<i64>,
+    /// Null for an item that was dropped as a duplicate.
+    pub ids: Vec<Option<i64>>,
 }
 
 impl Operation for Enqueue {
@@ -115,6 +116,13 @@ pub struct BrokenFilter {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Affected {
     pub count: u64,
+    /// Items that stay broken, because a newer item has their unique key.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub duplicates: u64,
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
 }
 
 /// Gives broken items fresh attempts. It takes either `ids` or a `filter`.
@@ -157,10 +165,39 @@ impl Operation for RemoveBrokenItems {
 
 impl Affected {
     fn summary(&self, verb: &str, ids: Option<&[i64]>) -> String {
-        let done = format!("{verb} {}.", counted(self.count, "item"));
-        match ids.map_or(0, |ids| (ids.len() as u64).saturating_sub(self.count)) {
-            0 => done,
-            others => format!("{done} Skipped {}: not broken in this processor.", counted(others, "id")),
+        let mut text = format!("{verb} {}.", counted(self.count, "item"));
+        if self.duplicates > 0 {
+            text += &format!(
+                " Left {} broken: a newer item has the unique key.",
+                counted(self.duplicates, "item")
+            );
         }
+        match ids.map_or(0, |ids| (ids.len() as u64).saturating_sub(self.count + self.duplicates)) {
+            0 => text,
+            others => format!("{text} Skipped {}: not broken in this processor.", counted(others, "id")),
+        }
+    }
+}
+
+/// Stops a running item, or one that is about to run, and breaks it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct CancelItem {
+    pub processor: String,
+    pub id: i64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Cancelling {
+    pub id: i64,
+}
+
+impl Operation for CancelItem {
+    type Reply = Cancelling;
+    const ABOUT: About =
+        About::post("cancel-item", Operate, "/queue-processors/{processor}/items/{id}/cancel");
+
+    fn summary(&self, _: &Cancelling) -> String {
+        format!("Asked for item {} to be cancelled. It will be broken, unless it finishes first.", self.id)
     }
 }

@@ -3,6 +3,7 @@
 mod access;
 mod items;
 mod queue_processors;
+mod rules;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -10,6 +11,7 @@ use serde::de::DeserializeOwned;
 pub use access::*;
 pub use items::*;
 pub use queue_processors::*;
+pub use rules::*;
 
 use crate::Permission;
 

@@ -17,22 +17,29 @@ pub struct ActivityRule {
     /// The URL that the payload is posted to.
     pub http: Option<String>,
     /// True for a function that a program registers under this name.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub rust: bool,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub headers: BTreeMap<String, HeaderValue>,
     /// The secret that signs the body of an HTTP request.
     pub sign_with: Option<SecretName>,
-    /// How long an HTTP request may take.
+    /// How long an attempt may take. The default is 15 minutes.
     pub timeout: Option<Span>,
+    /// A name that one attempt in the cluster holds at a time.
+    pub lock: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(
     untagged,
     deny_unknown_fields,
-    expecting = "a header is text, or { secret = \"BACKROOM_SECRET_NAME\" } with an optional prefix"
+    expecting = "a header is text, { setting = \"NAME\" }, or { secret = \"BACKROOM_SECRET_NAME\" } with an optional prefix"
 )]
 pub enum HeaderValue {
     Text(String),
+    Setting {
+        setting: String,
+    },
     Secret {
         secret: SecretName,
         #[serde(default)]

@@ -1,9 +1,12 @@
-//! The definitions of activities and queue processors, as a rules file declares them.
+//! The definitions of settings, activities and queue processors, as a rules file declares them.
 //!
 //! Values are checked as they are deserialized, so that a parser can say on which line one is wrong.
 
 mod activity;
+mod change;
 mod queue_processor;
+mod rate;
+mod setting;
 mod span;
 
 use std::collections::BTreeMap;
@@ -12,7 +15,10 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 pub use activity::{ActivityRule, HeaderValue, SecretName};
-pub use queue_processor::{Ordering, QueueProcessorRule, When};
+pub use change::{Action, KeyChange, Override, RuleChange};
+pub use queue_processor::{OnFailure, Ordering, QueueProcessorRule, When};
+pub use rate::Rate;
+pub use setting::{Setting, SettingRule};
 pub use span::Span;
 
 use crate::{Error, Result};
@@ -20,13 +26,20 @@ use crate::{Error, Result};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Rules {
+    /// Names the set that these rules are the whole of. Applying them then drops the set's others.
+    pub rule_set: Option<String>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub setting: BTreeMap<String, SettingRule>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub activity: BTreeMap<String, ActivityRule>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub queue_processor: BTreeMap<String, QueueProcessorRule>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum RuleKind {
+    Setting,
     Activity,
     QueueProcessor,
 }
@@ -35,6 +48,7 @@ impl RuleKind {
     /// Its name in a rules file and in the database.
     pub fn as_str(self) -> &'static str {
         match self {
+            Self::Setting => "setting",
             Self::Activity => "activity",
             Self::QueueProcessor => "queue_processor",
         }
@@ -45,14 +59,6 @@ impl fmt::Display for RuleKind {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.write_str(&self.as_str().replace('_', " "))
     }
-}
-
-/// A rule that applying a file created or changed.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct RuleChange {
-    pub kind: RuleKind,
-    pub name: String,
-    pub created: bool,
 }
 
 /// Accepts a name that can stand in a URL's path and be told apart on a screen.

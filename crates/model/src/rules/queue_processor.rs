@@ -1,11 +1,12 @@
 //! The rule of a queue processor, and the retry times that follow from it.
 
+use std::num::NonZeroU16;
 use std::time::Duration;
 
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::Span;
+use super::{Rate, Span};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -27,6 +28,23 @@ pub struct QueueProcessorRule {
     pub initial_delay: Span,
     #[serde(deserialize_with = "factor")]
     pub delay_factor: f64,
+    /// The ceiling on a wait, unless `initial_delay` is longer.
+    pub max_delay: Span,
+    /// Each wait is shortened at random by up to this fraction.
+    #[serde(deserialize_with = "fraction")]
+    pub jitter: f64,
+    /// How long an item may keep coming back later, or waiting for a lock, before it breaks.
+    pub max_wait: Span,
+    pub on_failure: OnFailure,
+    /// How many items run at once in the whole cluster.
+    pub max_concurrency: Option<NonZeroU16>,
+    /// How often an attempt starts in the whole cluster.
+    pub rate_limit: Option<Rate>,
+    pub pause_on_outage: bool,
+    /// The database role that an activity's transaction runs as, unless its item chooses another.
+    pub access_group: Option<String>,
+    /// Those that an item may choose.
+    pub access_groups: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -41,6 +59,14 @@ pub enum When {
 #[serde(rename_all = "lowercase")]
 pub enum Ordering {
     Key,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum OnFailure {
+    /// Later items of a key wait for one that is retrying or broken.
+    Block,
+    Continue,
 }
 
 impl Default for QueueProcessorRule {
@@ -58,6 +84,15 @@ impl Default for QueueProcessorRule {
             max_attempts: 3,
             initial_delay: Span(Duration::from_secs(60)),
             delay_factor: 2.0,
+            max_delay: Span(Duration::from_secs(86_400)),
+            jitter: 0.0,
+            max_wait: Span(Duration::from_secs(86_400)),
+            on_failure: OnFailure::Block,
+            max_concurrency: None,
+            rate_limit: None,
+            pause_on_outage: false,
+            access_group: None,
+            access_groups: Vec::new(),
         }
     }
 }
@@ -70,12 +105,14 @@ impl QueueProcessorRule {
         Self { activity: activity.into(), ..Self::default() }
     }
 
-    /// The wait after failed attempt number `attempt`, or `None` if that was the last. It is no less
-    /// than the activity `asked` for, and stops growing at a day, or at `initial_delay` if that is longer.
-    pub fn retry_delay(&self, attempt: u32, asked: Duration) -> Option<Duration> {
+    /// The wait after failed attempt number `attempt`, or `None` if that was the last. Up to the
+    /// ceiling, it is no less than the activity `asked` for. `chance` is a random number from 0 to 1.
+    pub fn retry_delay(&self, attempt: u32, asked: Duration, chance: f64) -> Option<Duration> {
         let initial = self.initial_delay.0.as_secs_f64();
+        let ceiling = initial.max(self.max_delay.0.as_secs_f64());
         let grown = initial * self.delay_factor.powf(f64::from(attempt.saturating_sub(1))).min(f64::MAX);
-        let seconds = grown.max(asked.as_secs_f64()).min(initial.max(86_400.0));
+        let seconds =
+            (grown.min(ceiling) * (1.0 - self.jitter * chance)).max(asked.as_secs_f64().min(ceiling));
         (attempt < self.max_attempts).then(|| Duration::from_secs_f64(seconds))
     }
 }
@@ -90,10 +127,18 @@ fn from_one_to<'de, D: Deserializer<'de>, const MOST: u32>(from: D) -> Result<u3
 }
 
 fn factor<'de, D: Deserializer<'de>>(from: D) -> Result<f64, D::Error> {
+    between(1.0, 100.0, from)
+}
+
+fn fraction<'de, D: Deserializer<'de>>(from: D) -> Result<f64, D::Error> {
+    between(0.0, 1.0, from)
+}
+
+fn between<'de, D: Deserializer<'de>>(least: f64, most: f64, from: D) -> Result<f64, D::Error> {
     match f64::deserialize(from) {
-        Ok(factor) if (1.0..=100.0).contains(&factor) => Ok(factor),
-        Ok(_) => Err(D::Error::custom("use a number from 1 to 100")),
-        Err(_) => Err(D::Error::custom("use a number from 1 to 100, without quotes")),
+        Ok(number) if (least..=most).contains(&number) => Ok(number),
+        Ok(_) => Err(D::Error::custom(format!("use a number from {least} to {most}"))),
+        Err(_) => Err(D::Error::custom(format!("use a number from {least} to {most}, without quotes"))),
     }
 }
 
@@ -102,13 +147,23 @@ mod tests {
     use super::*;
 
     fn seconds(rule: &QueueProcessorRule, attempt: u32, asked: u64) -> Option<u64> {
-        rule.retry_delay(attempt, Duration::from_secs(asked)).map(|delay| delay.as_secs())
+        rule.retry_delay(attempt, Duration::from_secs(asked), 0.5).map(|delay| delay.as_secs())
     }
 
     #[test]
     fn waits_double_until_the_last_attempt() {
         let rule = QueueProcessorRule { max_attempts: 4, ..Default::default() };
         assert_eq!([1, 2, 3, 4].map(|n| seconds(&rule, n, 0)), [Some(60), Some(120), Some(240), None]);
+    }
+
+    #[test]
+    fn jitter_spreads_waits_even_at_the_ceiling_but_not_below_what_was_asked() {
+        let max_delay = Span(Duration::from_secs(100));
+        let rule = QueueProcessorRule { max_attempts: 9, max_delay, jitter: 0.5, ..Default::default() };
+        assert_eq!(
+            [(1, 0), (5, 0), (5, 90)].map(|(n, asked)| seconds(&rule, n, asked)),
+            [45, 75, 90].map(Some)
+        );
     }
 
     #[test]

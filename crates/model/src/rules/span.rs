@@ -23,12 +23,17 @@ impl TryFrom<Written> for Span {
     type Error = String;
 
     fn try_from(written: Written) -> Result<Self, String> {
-        let text = match written {
-            Written::Text(text) => text,
-            Written::Number(number) => {
-                return Err(format!("{number} needs a unit and quotes: \"{number}s\""));
-            }
-        };
+        match written {
+            Written::Text(text) => text.parse(),
+            Written::Number(number) => Err(format!("{number} needs a unit and quotes: \"{number}s\"")),
+        }
+    }
+}
+
+impl std::str::FromStr for Span {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
         // The parser would read "5M" as five months.
         match humantime::parse_duration(&text.to_lowercase()) {
             Ok(length) if length <= LONGEST => Ok(Self(length)),

@@ -1,0 +1,129 @@
+//! A flow's decisions on what its threads run, and what follows from each outcome.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use tokio::sync::OwnedSemaphorePermit;
+
+use super::item::Failed;
+use super::{Batch, Item, Plan, State, Ticket};
+
+/// Work for a thread: one item, or several that share a transaction.
+pub(super) struct Job {
+    pub plan: Arc<Plan>,
+    pub items: Vec<Item>,
+    pub write_down: bool,
+    /// Held by a suspect, so that a node runs them one at a time.
+    pub turn: Option<OwnedSemaphorePermit>,
+    /// Under a rate limit, its reserved start.
+    pub start_at: Option<Instant>,
+}
+
+pub(super) enum Outcome {
+    /// It succeeded, and that is yet to be written.
+    Done,
+    /// It succeeded, in a transaction that took this long and also recorded that.
+    Committed(Duration),
+    Failed(Failed),
+    /// A shared transaction failed, which is no item's attempt.
+    Unshare {
+        cancelled: bool,
+    },
+    /// The row had gone, or the connection did, so nothing is known.
+    Unknown,
+}
+
+impl State {
+    /// How many jobs may start now, threads apart.
+    fn allowance(&mut self) -> u32 {
+        let plan = self.plan.as_ref().filter(|_| self.ownership.has_lease());
+        plan.map_or(0, |plan| self.limits.allowance(plan.rule.rate_limit.is_some()))
+    }
+
+    /// Counts as running, and returns, the number of threads that should now be spawned.
+    pub(super) fn claim_threads(&mut self) -> u32 {
+        let free = self.thread_limit().saturating_sub(self.threads);
+        let suspect = self.buffer.has_suspects() && self.suspects_turn.available_permits() > 0;
+        let waiting = self.buffer.runnable().len() as u32 + u32::from(suspect);
+        if free == 0 || waiting <= self.starting {
+            return 0;
+        }
+        let wanted = waiting.min(self.allowance()).saturating_sub(self.starting).min(free);
+        self.threads += wanted;
+        self.starting += wanted;
+        wanted
+    }
+
+    pub(super) fn first_job(&mut self) -> Option<Job> {
+        self.starting -= 1;
+        self.next_job()
+    }
+
+    /// `None` ends the thread that asked.
+    pub(super) fn next_job(&mut self) -> Option<Job> {
+        let job =
+            if self.threads <= self.thread_limit() && self.allowance() > 0 { self.take_job() } else { None };
+        self.threads -= u32::from(job.is_none());
+        job
+    }
+
+    fn take_job(&mut self) -> Option<Job> {
+        let (plan, careful) = (self.plan.clone()?, self.ownership.is_careful());
+        let shares =
+            plan.activity.is_sql() && plan.lock.is_none() && plan.rule.rate_limit.is_none() && !careful;
+        let turn =
+            self.buffer.has_suspects().then(|| self.suspects_turn.clone().try_acquire_owned().ok()).flatten();
+        let items = match turn {
+            Some(_) => Vec::from_iter(self.buffer.take_suspect()),
+            None => self.buffer.take(if shares { self.sharing.most } else { 1 }, |item| {
+                let is_ordinary = item.payload.is_some() && item.access_group.is_none();
+                is_ordinary
+                    && item.attempts + item.unfinished == 0
+                    && !self.run_alone.contains(&item.ticket.position)
+            }),
+        };
+        let first = items.first()?;
+        self.run_alone.remove(&first.ticket.position);
+        let write_down = careful || first.unfinished > 0;
+        if write_down {
+            self.written_down.insert(first.ticket.position);
+        }
+        Some(Job { plan, items, write_down, turn, start_at: self.limits.start() })
+    }
+
+    pub(super) fn record(&mut self, mut tickets: Vec<Ticket>, outcome: Outcome) {
+        self.written_down.remove(&tickets[0].position);
+        self.limits.note_attempt(matches!(outcome, Outcome::Failed(Failed { is_unreachable: true, .. })));
+        match outcome {
+            Outcome::Done => self.outcomes.done.append(&mut tickets),
+            Outcome::Committed(took) => {
+                self.sharing.succeeded(tickets.len(), took);
+                self.committed(Batch { done: tickets, ..Batch::default() });
+            }
+            Outcome::Failed(failed) => {
+                if failed.blocks {
+                    self.buffer.fail(&failed.ticket);
+                }
+                self.outcomes.failed.push(failed);
+            }
+            Outcome::Unshare { cancelled } => {
+                if cancelled {
+                    self.sharing.rest()
+                } else {
+                    self.sharing.shrink()
+                }
+                self.run_alone.extend(tickets.iter().map(|ticket| ticket.position));
+                self.read_again(&tickets);
+            }
+            Outcome::Unknown => self.read_again(&tickets),
+        }
+    }
+
+    fn read_again(&mut self, tickets: &[Ticket]) {
+        // Resetting first keeps their followers from becoming runnable, and rewinds past them.
+        self.reset();
+        for ticket in tickets {
+            self.buffer.finish(ticket);
+        }
+    }
+}

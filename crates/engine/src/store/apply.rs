@@ -1,0 +1,172 @@
+//! Applying declared rules: what would change, whether it may, and writing it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use backroom_model::operations::ApplyMode;
+use backroom_model::{Action, Error, ErrorKind, KeyChange, Result, RuleChange, RuleKind, Rules, check_name};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+use sha2::{Digest, Sha256};
+use sqlx::PgConnection;
+use sqlx::types::Json;
+
+use super::rules::{self, check_activity, check_queue_processor, check_setting, suggestion};
+use crate::explain;
+
+type Keys = Map<String, Value>;
+type ByName<T> = BTreeMap<(RuleKind, String), T>;
+
+#[derive(Deserialize)]
+struct Stored {
+    kind: RuleKind,
+    name: String,
+    rule_set: Option<String>,
+    declared: Keys,
+    r#override: Keys,
+}
+
+/// The caller's transaction makes it all or nothing.
+pub async fn apply(connection: &mut PgConnection, rules: &Rules, mode: ApplyMode) -> Result<Vec<RuleChange>> {
+    let (set, given) = (rules.rule_set.as_deref(), checked(rules)?);
+    rules::lock(connection).await?;
+    let stored = stored(connection).await?;
+    if mode != ApplyMode::DryRun && !is_new(connection, rules).await? && mode == ApplyMode::StartUp {
+        if changes(set, &given, &stored).map_or(true, |changes| !changes.is_empty()) {
+            tracing::warn!(
+                "this node's rules have been replaced by newer ones, which stay. `backroom apply` goes back to these"
+            );
+        }
+        return Ok(Vec::new());
+    }
+    let changes = changes(set, &given, &stored)?;
+    check_activities(&given, &stored, &changes)?;
+    if mode != ApplyMode::DryRun {
+        write(connection, set, &given).await.map_err(explain)?;
+    }
+    Ok(changes)
+}
+
+fn checked(rules: &Rules) -> Result<ByName<Keys>> {
+    fn add<Rule: Serialize + DeserializeOwned>(
+        all: &mut ByName<Keys>,
+        kind: RuleKind,
+        rules: &BTreeMap<String, Rule>,
+        check: fn(&str, &Rule) -> Result<()>,
+    ) -> Result<()> {
+        for (name, rule) in rules {
+            check(name, rule)?;
+            let value = serde_json::to_value(rule).map_err(Error::internal)?;
+            // A rule that was built in Rust has not yet been through the checks of deserializing.
+            Rule::deserialize(&value)
+                .map_err(|cause| Error::invalid(format!("{kind} \"{name}\": {cause}")))?;
+            all.insert((kind, name.clone()), Keys::deserialize(value).map_err(Error::internal)?);
+        }
+        Ok(())
+    }
+    rules.rule_set.as_deref().map_or(Ok(()), check_name)?;
+    let mut all = ByName::new();
+    add(&mut all, RuleKind::Setting, &rules.setting, check_setting)?;
+    add(&mut all, RuleKind::Activity, &rules.activity, check_activity)?;
+    add(&mut all, RuleKind::QueueProcessor, &rules.queue_processor, check_queue_processor)?;
+    Ok(all)
+}
+
+async fn stored(connection: &mut PgConnection) -> Result<ByName<Stored>> {
+    let query = sqlx::query_scalar("select to_json(rule) from backroom.rules rule where not dropped");
+    let rules: Vec<Json<Stored>> = query.fetch_all(connection).await.map_err(explain)?;
+    Ok(rules.into_iter().map(|Json(rule)| ((rule.kind, rule.name.clone()), rule)).collect())
+}
+
+/// Remembers these rules. Returns whether they have never been applied before.
+async fn is_new(connection: &mut PgConnection, rules: &Rules) -> Result<bool> {
+    let fingerprint = Sha256::digest(serde_json::to_vec(rules).map_err(Error::internal)?).to_vec();
+    let query = sqlx::query("insert into backroom.applied_rules values ($1) on conflict do nothing")
+        .bind(fingerprint);
+    Ok(query.execute(connection).await.map_err(explain)?.rows_affected() > 0)
+}
+
+fn changes(set: Option<&str>, given: &ByName<Keys>, stored: &ByName<Stored>) -> Result<Vec<RuleChange>> {
+    let mut changes = Vec::new();
+    let mut note = |(kind, name): &(RuleKind, String), action, keys| {
+        changes.push(RuleChange { kind: *kind, name: name.clone(), action, keys });
+    };
+    for (id, declared) in given {
+        let Some(old) = stored.get(id) else {
+            note(id, Action::Create, Vec::new());
+            continue;
+        };
+        let keys = differences(old, declared);
+        match old.rule_set.as_deref() {
+            // Repeating a rule as it stands is harmless, and lets an export of all sets be applied.
+            Some(owner) if set != Some(owner) && (set.is_some() || !keys.is_empty()) => {
+                let cure = "change it in that set's file, or drop it there first";
+                let message = format!("{} \"{}\" belongs to the rule set \"{owner}\": {cure}", id.0, id.1);
+                return Err(Error::new(ErrorKind::Conflict, message));
+            }
+            _ if !keys.is_empty() => note(id, Action::Change, keys),
+            _ => {}
+        }
+    }
+    let is_dropped = |(id, old): &(&_, &Stored)| {
+        set.is_some() && old.rule_set.as_deref() == set && !given.contains_key(id)
+    };
+    stored.iter().filter(is_dropped).for_each(|(id, _)| note(id, Action::Drop, Vec::new()));
+    Ok(changes)
+}
+
+fn differences(old: &Stored, declared: &Keys) -> Vec<KeyChange> {
+    let change = |key: &String| {
+        let [from, to] = [&old.declared, declared].map(|keys| keys.get(key).cloned().unwrap_or_default());
+        let masked_by = old.r#override.get(key).filter(|value| **value != to).cloned();
+        (from != to).then(|| KeyChange { key: key.clone(), from, to, masked_by })
+    };
+    old.declared
+        .keys()
+        .chain(declared.keys())
+        .collect::<BTreeSet<_>>()
+        .into_iter()
+        .filter_map(change)
+        .collect()
+}
+
+/// Every processor that is left must name an activity that is left.
+fn check_activities(given: &ByName<Keys>, stored: &ByName<Stored>, changes: &[RuleChange]) -> Result<()> {
+    let mut left: BTreeMap<_, _> =
+        stored.iter().map(|(id, rule)| (id, &rule.declared)).chain(given).collect();
+    for dropped in changes.iter().filter(|change| change.action == Action::Drop) {
+        left.remove(&(dropped.kind, dropped.name.clone()));
+    }
+    let activities: BTreeSet<&str> =
+        left.keys().filter(|id| id.0 == RuleKind::Activity).map(|id| &*id.1).collect();
+    for ((_, name), rule) in &left {
+        if let Some(activity) =
+            rule.get("activity").and_then(Value::as_str).filter(|name| !activities.contains(name))
+        {
+            let cure = suggestion(activity, activities.iter().copied(), 0.8)
+                .unwrap_or_else(|| format!(" Declare it as [activity.\"{activity}\"]."));
+            let cause = format!(
+                "queue processor \"{name}\" names the activity \"{activity}\", which does not exist."
+            );
+            return Err(Error::invalid(cause + &cure));
+        }
+    }
+    Ok(())
+}
+
+async fn write(connection: &mut PgConnection, set: Option<&str>, given: &ByName<Keys>) -> sqlx::Result<()> {
+    let rows = given
+        .iter()
+        .map(|((kind, name), declared)| json!({ "kind": kind, "name": name, "declared": declared }));
+    let statement = "with given as (
+             select * from jsonb_to_recordset($2) as given (kind text, name text, declared jsonb)
+         ), dropped as (
+             update backroom.rules set dropped = true, rule_set = null, override = '{}', notes = '{}'
+             where rule_set = $1 and (kind, name) not in (select kind, name from given)
+         )
+         insert into backroom.rules as rule (kind, name, rule_set, declared) select kind, name, $1, declared from given
+         on conflict (kind, name) do update
+         set declared = excluded.declared, rule_set = coalesce($1, rule.rule_set), dropped = false
+         where rule.declared <> excluded.declared or rule.dropped or rule.rule_set is null and $1 is not null";
+    sqlx::query(statement).bind(set).bind(Value::from_iter(rows)).execute(connection).await.map(drop)
+}

@@ -1,0 +1,109 @@
+//! Operators' changes on top of declared rules, and the settings that exist to be changed.
+
+use backroom_model::operations::{ListSettings, OverrideQueueProcessor, Overrides, SetSetting};
+use backroom_model::{
+    Error, Override, Page, QueueProcessorRule, Result, RuleKind, Setting, SettingRule, Span,
+};
+use serde_json::{Map, Value};
+use sqlx::PgConnection;
+use sqlx::types::Json;
+
+use super::{paging, rules};
+use crate::explain;
+use crate::rules_file::reword;
+
+/// These decide what runs and with whose rights, which is an administrator's to say.
+const DECLARED_ONLY: [&str; 3] = ["activity", "access_group", "access_groups"];
+
+pub async fn override_processor(
+    connection: &mut PgConnection,
+    request: &OverrideQueueProcessor,
+) -> Result<Overrides> {
+    let OverrideQueueProcessor { processor: name, values, reason, expires_in } = request;
+    if let Some(key) = DECLARED_ONLY.into_iter().find(|key| values.contains_key(*key)) {
+        return Err(Error::invalid(format!("{key} cannot be overridden: change it in the rules file")));
+    }
+    // Each value is read as a file's would be, and stored as a file's is, so that "60s" equals "1m".
+    let mut checked = Map::new();
+    for (key, value) in values {
+        let alone = serde_json::json!({ "activity": name, key: value });
+        let rule: QueueProcessorRule = serde_json::from_value(alone)
+            .map_err(|cause| Error::invalid(reword(&cause.to_string(), Some(key))))?;
+        rules::check_queue_processor(name, &rule)?;
+        checked.insert(key.clone(), serde_json::to_value(rule).map_err(Error::internal)?[key].take());
+    }
+    change(connection, RuleKind::QueueProcessor, name, Some(&[]), checked, reason.as_deref(), *expires_in)
+        .await
+}
+
+pub async fn set_setting(connection: &mut PgConnection, request: &SetSetting) -> Result<Overrides> {
+    let SetSetting { name, value, reason, expires_in } = request;
+    rules::check_setting(name, &SettingRule { value: value.clone(), description: None, group: None })?;
+    let values = Map::from_iter([("value".to_owned(), value.clone())]);
+    change(connection, RuleKind::Setting, name, Some(&[]), values, reason.as_deref(), *expires_in).await
+}
+
+/// Ends the overrides of these `keys`, or all.
+pub async fn reset(
+    connection: &mut PgConnection,
+    kind: RuleKind,
+    name: &str,
+    keys: Option<&[String]>,
+) -> Result<Overrides> {
+    change(connection, kind, name, keys, Map::new(), None, None).await
+}
+
+/// Ends the overrides of `reset`, then sets `values`. One that equals the declared value is not kept.
+async fn change(
+    connection: &mut PgConnection,
+    kind: RuleKind,
+    name: &str,
+    reset: Option<&[String]>,
+    values: Map<String, Value>,
+    reason: Option<&str>,
+    expires_in: Option<Span>,
+) -> Result<Overrides> {
+    if reason.is_some_and(|reason| reason.len() > 1000) {
+        return Err(Error::invalid("a reason may have at most 1000 bytes"));
+    }
+    rules::lock(connection).await?;
+    let overrides: Option<Json<Vec<Override>>> = sqlx::query_scalar(
+        "update backroom.rules rule set (override, notes) = (
+             select coalesce(jsonb_object_agg(key, value), '{}'), coalesce(jsonb_object_agg(key, note), '{}')
+             from (
+                 select key, value, rule.notes -> key as note from jsonb_each(rule.override)
+                 where key <> all ($3) and not $4 ? key
+                 union all
+                 select key, value, jsonb_build_object('reason', $5::text, 'expires_at', now() + make_interval(secs => $6))
+                 from jsonb_each($4) where value is distinct from rule.declared -> key
+             ) kept
+         )
+         where kind = $1 and name = $2 and not dropped
+         returning backroom.overrides_of(rule)",
+    )
+    .bind(kind.as_str())
+    .bind(name)
+    .bind(reset)
+    .bind(Value::Object(values))
+    .bind(reason)
+    .bind(expires_in.map(|span| span.0.as_secs_f64()))
+    .fetch_optional(&mut *connection)
+    .await
+    .map_err(explain)?;
+    match overrides {
+        Some(Json(overrides)) => Ok(Overrides { overrides }),
+        None => Err(rules::unknown(connection, kind, name).await),
+    }
+}
+
+pub async fn list_settings(connection: &mut PgConnection, request: &ListSettings) -> Result<Page<Setting>> {
+    let query = sqlx::query_scalar(
+        "select in_force || jsonb_build_object('name', name, 'overrides', backroom.overrides_of(rule))
+         from backroom.rules rule where kind = 'setting' and not dropped and name > coalesce($1, '')
+         order by name limit $2",
+    );
+    paging::fetch(connection, query.bind(&request.cursor), request.limit, |setting: &Setting| {
+        setting.name.clone()
+    })
+    .await
+}

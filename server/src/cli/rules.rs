@@ -1,0 +1,61 @@
+//! `backroom setting`, and the options that every override takes.
+
+use anyhow::Result;
+use backroom_model::Span;
+use backroom_model::operations::{ListSettings, ResetSetting, SetSetting};
+use clap::{Args, Subcommand};
+use serde_json::Value;
+
+use super::client::Client;
+use super::output::Listing;
+
+#[derive(Args)]
+pub struct Note {
+    /// Why, for whoever finds the override later
+    #[arg(long)]
+    pub reason: Option<String>,
+    /// Go back to the declared rule after this long, as in 2h
+    #[arg(long, value_name = "TIME")]
+    pub expires_in: Option<Span>,
+}
+
+/// JSON if it is that, and otherwise text, so that `30s` needs no quotes.
+pub fn value(text: &str) -> Value {
+    text.parse().unwrap_or_else(|_| text.into())
+}
+
+#[derive(Subcommand)]
+pub enum SettingVerb {
+    /// List the settings in force
+    List(Listing),
+    /// Override a setting's value
+    Set {
+        name: String,
+        /// JSON, or else text
+        #[arg(allow_negative_numbers = true)]
+        value: String,
+        #[command(flatten)]
+        note: Note,
+    },
+    /// Go back to the declared value
+    Reset { name: String },
+}
+
+pub async fn setting(verb: SettingVerb, client: &Client) -> Result<()> {
+    match verb {
+        SettingVerb::List(listing) => {
+            let page =
+                client.call(ListSettings { cursor: listing.cursor.clone(), limit: listing.limit }).await?;
+            listing.print(&page, ["name", "value", "declared", "reason"], |setting| {
+                let change = setting.overrides.first();
+                let declared = change.map_or(&setting.value, |change| &change.declared).to_string();
+                let reason = change.and_then(|change| change.reason.clone()).unwrap_or_default();
+                [setting.name.clone(), setting.value.to_string(), declared, reason]
+            })
+        }
+        SettingVerb::Set { name, value: text, note: Note { reason, expires_in } } => {
+            client.change(SetSetting { name, value: value(&text), reason, expires_in }).await
+        }
+        SettingVerb::Reset { name } => client.change(ResetSetting { name }).await,
+    }
+}
