@@ -125,3 +125,15 @@ begin
     end if;
     return value;
 end $$;
+
+-- The standard processor.
+insert into backroom.processors (id, name) overriding system value values (0, 'standard');
+insert into backroom.data_flows (processor_id) values (0);
+insert into backroom.rules (kind, name, declared) values ('queue_processor', 'standard', '{
+    "description": "Runs the activity that each item names.", "group": null, "enabled": true,
+    "node_type": "BackgroundProcessing", "when": "immediate", "threads": 5, "partitions": 20, "ordering": "key",
+    "max_attempts": 3, "initial_delay": "1m", "delay_factor": 2.0, "max_delay": "1day", "jitter": 0.0,
+    "max_wait": "1day", "on_failure": "block", "max_concurrency": null, "rate_limit": null,
+    "pause_on_outage": false, "access_group": null, "access_groups": [], "history_items": 100000,
+    "history_age": "1day"
+}');

@@ -4,7 +4,7 @@
 --   slot      One of 64, from the key. Nodes lease slots.
 --   payload   Null when it is in `large_payloads`.
 --   attempts  Failed attempts since the item was queued or last requeued.
---   options   Null, or an object with its `unique_key` and its `access_group`.
+--   options   Null, or an object with its `unique_key`, `access_group`, `activity` and `priority`.
 --   revision  How often the payload has been edited.
 --   place     The position that it had when it first failed or was parked: its turn within its key.
 
@@ -13,6 +13,14 @@
 
 -- Ids and positions. A cache would let a session take a position below one that was already read.
 create sequence backroom.positions cache 1;
+
+-- A position is a number from that sequence, moved into a range for its priority (-1 for high, 1 for
+-- low). One index then serves all three.
+create function backroom.position_at(number bigint, options jsonb) returns bigint
+language sql immutable return number + (coalesce((options ->> 'priority')::bigint, 0) << 60);
+
+create function backroom.number_of("position" bigint) returns bigint
+language sql immutable return "position" & ((1::bigint << 60) - 1);
 
 create table backroom.ready_items (
     position bigint not null,
@@ -85,7 +93,7 @@ create table backroom.blocked_keys (
     slot smallint not null,
     -- The item that failed, until it is processed or removed. Null when the key is only crowded.
     behind bigint,
-    -- The owner must have read this far before it releases, or it might skip an earlier item.
+    -- The owner must have read up to this number before it releases, or it might skip an earlier item.
     last_place bigint not null default 0,
     -- Something has changed that may let parked items go.
     due boolean not null,
@@ -121,6 +129,7 @@ create table backroom.failed_attempts (
     number integer not null,
     node text not null,
     error text not null,
+    log jsonb not null,
     primary key (item_id, id)
 );
 

@@ -31,6 +31,44 @@ exception when data_exception or program_limit_exceeded or statement_too_complex
         using errcode = case when sqlstate = '54000' then '54000' else '22023' end, column = number;
 end $$;
 
+-- Refuses a priority, an access group or an activity that a producer may not choose.
+create function backroom.check_choices(
+    target backroom.processors, priorities text[], access_groups text[], activities text[]
+) returns void
+language plpgsql as $$
+declare
+    problem text := coalesce(
+        (
+            select format('the priority "%s" is not high, normal or low', given) from unnest(priorities) given
+            where given not in ('high', 'normal', 'low') limit 1
+        ),
+        (
+            select format('queue processor "%s" does not list the access group "%s" in access_groups', target.name, given)
+            from unnest(access_groups) given where not target.access_groups ? given limit 1
+        ),
+        (
+            select case
+                when target.name <> 'standard' then 'only an item of the standard processor names its activity'
+                when given is null or length(given) > 100 then 'each item of the standard processor needs an activity''s name'
+                else format('the activity "%s" may not be named: its rule needs allow_by_name = true', given)
+            end
+            from (select distinct unnest(activities)) named (given)
+            -- A name that no rule has is accepted. It may be declared before its item runs.
+            where case when target.name <> 'standard' then given is not null else
+                given is null or length(given) > 100 or exists (
+                    select from backroom.rules
+                    where kind = 'activity' and name = given and not dropped and not in_force ? 'allow_by_name'
+                )
+            end
+            limit 1
+        )
+    );
+begin
+    if problem is not null then
+        raise exception '%', problem using errcode = 'invalid_parameter_value';
+    end if;
+end $$;
+
 -- A transaction that notifies holds a database-wide lock through its commit, so only one producer
 -- at a time does. Readers find the others' items by polling.
 create function backroom.wake_readers() returns void
@@ -44,8 +82,9 @@ end $$;
 
 create function backroom.enqueue_many(
     processor text, payloads text[], key text default null, run_at timestamptz default null,
-    access_group text default null, keys text[] default null, run_ats timestamptz[] default null,
-    unique_keys text[] default null, access_groups text[] default null
+    priority text default null, activity text default null, access_group text default null,
+    keys text[] default null, run_ats timestamptz[] default null, unique_keys text[] default null,
+    priorities text[] default null, activities text[] default null, access_groups text[] default null
 ) returns bigint[]
 language plpgsql security definer
 set search_path = pg_catalog, pg_temp set enable_seqscan = off set jit = off
@@ -53,7 +92,6 @@ set plan_cache_mode = force_generic_plan as $$
 declare
     target backroom.processors;
     queued timestamptz := clock_timestamp();
-    refused text;
     ids bigint[];
 begin
     select * into target from backroom.processors where name = processor and not dropped;
@@ -63,7 +101,8 @@ begin
     elsif coalesce(cardinality(payloads), 0) = 0 then
         return '{}';
     elsif cardinality(payloads) <> any (array[
-        cardinality(keys), cardinality(run_ats), cardinality(unique_keys), cardinality(access_groups)
+        cardinality(keys), cardinality(run_ats), cardinality(unique_keys),
+        cardinality(priorities), cardinality(activities), cardinality(access_groups)
     ]) then
         raise exception 'each array of options must have one element for each of the % payloads', cardinality(payloads)
             using errcode = 'invalid_parameter_value';
@@ -72,12 +111,11 @@ begin
         raise exception 'queue processor "%" is delayed, so each item needs a run_at', processor
             using errcode = 'invalid_parameter_value';
     end if;
-    if access_group is not null or access_groups is not null then
-        select given into refused from unnest(access_groups || access_group) given where not target.access_groups ? given;
-        if found then
-            raise exception 'queue processor "%" does not list the access group "%"', processor, refused
-                using errcode = 'invalid_parameter_value', hint = 'Add it to access_groups in its rule.';
-        end if;
+    if target.name = 'standard' or num_nonnulls(priority, priorities, activity, activities, access_group, access_groups) > 0 then
+        perform backroom.check_choices(
+            target, array[priority] || priorities, array[access_group] || access_groups,
+            array(select coalesce(given, activity) from unnest(coalesce(activities, '{null}')) given)
+        );
     end if;
     if key is not null or keys is not null or unique_keys is not null then
         if exists (select from unnest(keys || unique_keys || key) given where octet_length(given) > 1000) then
@@ -97,9 +135,11 @@ begin
         select nextval('backroom.positions') as id, item.payload, octet_length(item.payload) as size,
             coalesce(item.key, enqueue_many.key) collate "C" as key,
             greatest(coalesce(item.run_at, enqueue_many.run_at), queued) as run_at,
-            item.unique_key collate "C", coalesce(item.access_group, enqueue_many.access_group) as access_group
-        from unnest(payloads, keys, run_ats, unique_keys, access_groups)
-            as item (payload, key, run_at, unique_key, access_group)
+            item.unique_key collate "C", coalesce(item.access_group, enqueue_many.access_group) as access_group,
+            coalesce(item.activity, enqueue_many.activity) as activity,
+            case coalesce(item.priority, enqueue_many.priority) when 'high' then -1 when 'low' then 1 end as priority
+        from unnest(payloads, keys, run_ats, unique_keys, priorities, activities, access_groups)
+            as item (payload, key, run_at, unique_key, priority, activity, access_group)
     ), claimed as (
         -- In one order for all callers, or two of them could deadlock.
         insert into backroom.unique_keys (processor_id, unique_key, item_id)
@@ -109,8 +149,11 @@ begin
     ), item as (
         select given.id, given.key, given.run_at, given.size,
             given.unique_key is null or given.id in (select item_id from claimed) as is_new,
-            case when given.unique_key is not null or given.access_group is not null then
-                jsonb_build_object('unique_key', given.unique_key, 'access_group', given.access_group)
+            case when num_nonnulls(given.unique_key, given.access_group, given.activity, given.priority) > 0 then
+                jsonb_strip_nulls(jsonb_build_object(
+                    'unique_key', given.unique_key, 'access_group', given.access_group,
+                    'activity', given.activity, 'priority', given.priority
+                ))
             end as options,
             case when backroom.is_large(given.size) then given.payload end as large_payload,
             case when not backroom.is_large(given.size) then given.payload::json end as payload,
@@ -127,8 +170,8 @@ begin
     ), ready as (
         insert into backroom.ready_items
             (position, id, processor_id, slot, key, options, payload, size, queued_at, run_at)
-        select item.id, item.id, target.id, item.slot, item.key, item.options, item.payload, item.size, queued,
-            item.run_at
+        select backroom.position_at(item.id, item.options),
+            item.id, target.id, item.slot, item.key, item.options, item.payload, item.size, queued, item.run_at
         from item where item.is_new and not item.waits
     ), scheduled as (
         insert into backroom.delayed_items
@@ -146,43 +189,51 @@ end $$;
 
 create function backroom.enqueue_many(
     processor text, payloads json[], key text default null, run_at timestamptz default null,
-    access_group text default null, keys text[] default null, run_ats timestamptz[] default null,
-    unique_keys text[] default null, access_groups text[] default null
+    priority text default null, activity text default null, access_group text default null,
+    keys text[] default null, run_ats timestamptz[] default null, unique_keys text[] default null,
+    priorities text[] default null, activities text[] default null, access_groups text[] default null
 ) returns bigint[]
 language sql return backroom.enqueue_many(
-    processor, payloads::text[], key, run_at, access_group, keys, run_ats, unique_keys, access_groups
+    processor, payloads::text[], key, run_at, priority, activity, access_group,
+    keys, run_ats, unique_keys, priorities, activities, access_groups
 );
 
 create function backroom.enqueue_many(
     processor text, payloads jsonb[], key text default null, run_at timestamptz default null,
-    access_group text default null, keys text[] default null, run_ats timestamptz[] default null,
-    unique_keys text[] default null, access_groups text[] default null
+    priority text default null, activity text default null, access_group text default null,
+    keys text[] default null, run_ats timestamptz[] default null, unique_keys text[] default null,
+    priorities text[] default null, activities text[] default null, access_groups text[] default null
 ) returns bigint[]
 language sql return backroom.enqueue_many(
-    processor, payloads::text[], key, run_at, access_group, keys, run_ats, unique_keys, access_groups
+    processor, payloads::text[], key, run_at, priority, activity, access_group,
+    keys, run_ats, unique_keys, priorities, activities, access_groups
 );
 
 create function backroom.enqueue(
     processor text, payload text, key text default null, run_at timestamptz default null,
-    unique_key text default null, access_group text default null
+    unique_key text default null, priority text default null, activity text default null,
+    access_group text default null
 ) returns bigint
 language sql return (backroom.enqueue_many(
-    processor, array[payload], key, run_at, access_group, unique_keys => nullif(array[unique_key], '{null}')
+    processor, array[payload], key, run_at, priority, activity, access_group,
+    unique_keys => nullif(array[unique_key], '{null}')
 ))[1];
 
 create function backroom.enqueue(
     processor text, payload json, key text default null, run_at timestamptz default null,
-    unique_key text default null, access_group text default null
+    unique_key text default null, priority text default null, activity text default null,
+    access_group text default null
 ) returns bigint
-language sql return backroom.enqueue(processor, payload::text, key, run_at, unique_key, access_group);
+language sql return backroom.enqueue(processor, payload::text, key, run_at, unique_key, priority, activity, access_group);
 
 create function backroom.enqueue(
     processor text, payload jsonb, key text default null, run_at timestamptz default null,
-    unique_key text default null, access_group text default null
+    unique_key text default null, priority text default null, activity text default null,
+    access_group text default null
 ) returns bigint
-language sql return backroom.enqueue(processor, payload::text, key, run_at, unique_key, access_group);
+language sql return backroom.enqueue(processor, payload::text, key, run_at, unique_key, priority, activity, access_group);
 
 -- The only function that runs with its owner's rights. The others are useless without table rights.
 revoke execute on function backroom.enqueue_many(
-    text, text[], text, timestamptz, text, text[], timestamptz[], text[], text[]
+    text, text[], text, timestamptz, text, text, text, text[], timestamptz[], text[], text[], text[], text[]
 ) from public;

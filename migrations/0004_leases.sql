@@ -4,6 +4,8 @@ create table backroom.nodes (
     id bigint primary key generated always as identity,
     name text not null,
     node_types text[] not null,
+    -- The Rust and command activities that it has.
+    activities text[] not null default '{}',
     -- The `application_name` of its connections.
     connection_name text not null,
     started_at timestamptz not null default now(),
@@ -186,7 +188,11 @@ begin
                     offset 0
                 ),
                 'peers', (
-                    select coalesce(jsonb_agg(peer order by peer.node_id), '[]') from backroom.leases peer
+                    select coalesce(jsonb_agg(to_jsonb(peer) || jsonb_build_object(
+                        -- Any other processor's peers all have its one activity.
+                        'activities', case when peer.processor_id = 0 then activities else '{}' end
+                    ) order by peer.node_id), '[]')
+                    from backroom.leases peer join backroom.nodes on id = peer.node_id
                     where peer.processor_id = mine.processor_id and peer.node_id <> node
                 )
             )), '{}')

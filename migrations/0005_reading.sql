@@ -17,15 +17,16 @@ begin
     from pg_current_snapshot() snapshot;
 end $$;
 
--- Reads above each cursor, or from further back if one of the `open` transactions has just ended.
+-- Reads above each cursor in its priority's range,
+-- or from further back if one of the `open` transactions has just ended.
 -- A payload over `largest` bytes is left out, which bounds the bytes of a read.
 create function backroom.read_ready(
-    processors integer[], slots bigint[], cursors bigint[], limits integer[], largest integer,
+    processors integer[], slots bigint[], ranges bigint[], cursors bigint[], limits integer[], largest integer,
     last_position bigint, open bigint[], floors bigint[]
 ) returns table (
-    processor integer, "position" bigint, id bigint, slot smallint, key text, payload text, size integer,
+    request bigint, "position" bigint, id bigint, slot smallint, key text, payload text, size integer,
     attempts integer, revision integer, unfinished integer, has_place boolean, key_is_blocked boolean,
-    access_group text
+    access_group text, activity text
 )
 language plpgsql stable
 set enable_seqscan = off set enable_bitmapscan = off set enable_sort = off set jit = off
@@ -38,8 +39,9 @@ declare
     );
 begin
     return query
-    select wanted.processor, item.*
-    from unnest(processors, slots, cursors, limits) as wanted (processor, slots, cursor, most)
+    select wanted.number, item.*
+    from unnest(processors, slots, ranges, cursors, limits)
+        with ordinality as wanted (processor, slots, range, cursor, most, number)
     cross join lateral (
         select item.position, item.id, item.slot, item.key,
             case when item.size <= largest then
@@ -51,10 +53,11 @@ begin
                 where gate.processor_id = item.processor_id and gate.key = item.key
                 offset 0 -- keeps this a probe for each item
             ),
-            item.options ->> 'access_group'
+            item.options ->> 'access_group', item.options ->> 'activity'
         from backroom.ready_items item
         where item.processor_id = wanted.processor and backroom.owns(wanted.slots, item.slot)
-            and item.position > least(wanted.cursor, rewind) and item.position <= last_position
+            and item.position > wanted.range + least(wanted.cursor, rewind)
+            and item.position <= wanted.range + last_position
         order by item.position
         limit wanted.most
     ) item;
@@ -78,7 +81,7 @@ begin
     )
     insert into backroom.ready_items
         (position, id, processor_id, slot, key, options, payload, size, queued_at, run_at, attempts, revision, place)
-    select nextval('backroom.positions'),
+    select backroom.position_at(nextval('backroom.positions'), options),
         id, processor_id, slot, key, options, payload, size, queued_at, run_at, attempts, revision, place
     from (select * from due order by run_at, id) due;
     if found then

@@ -6,6 +6,30 @@ create table backroom.processed_batches (
     items integer not null
 );
 
+-- Processed items, one row for each batch: an index entry for each item would cost as much as running it.
+create table backroom.history (
+    processor_id integer not null,
+    id bigint generated always as identity,
+    -- How many items the processor had processed, as of the last roll-up.
+    processed_before bigint not null,
+    processed_at timestamptz not null default clock_timestamp(),
+    expires_at timestamptz not null,
+    node text not null,
+    -- These three have an element for each item. `keys` is null when none has one.
+    ids bigint[] not null,
+    keys text[],
+    seconds real[] not null,
+    -- The log lines of those that have any, by id.
+    logs jsonb not null,
+    primary key (processor_id, id)
+) with (autovacuum_vacuum_scale_factor = 0.05, vacuum_truncate = false);
+
+-- Compressing them would take longer than writing them.
+alter table backroom.history alter ids set storage external, alter keys set storage external,
+    alter seconds set storage external;
+
+create index history_by_expiry on backroom.history (expires_at);
+
 create table backroom.throughput (
     processor_id integer not null,
     -- The start of a period of ten seconds.
@@ -27,6 +51,9 @@ begin
     end if;
     perform backroom.expire_overrides();
     delete from backroom.cancellations where backroom.ready_rows(processor_id, array[position]) = '{}';
+    delete from backroom.history where ctid = any (array(
+        select ctid from backroom.history where expires_at < now() order by expires_at limit 10000
+    ));
     with batch as (
         delete from backroom.processed_batches returning *
     ), total as (
@@ -34,6 +61,19 @@ begin
     ), counted as (
         update backroom.data_flows flow set processed = flow.processed + total.items
         from total where total.processor_id = flow.processor_id
+    ), forgotten as (
+        delete from backroom.history where ctid = any (array(
+            select oldest.ctid from total
+            join backroom.data_flows flow using (processor_id)
+            join backroom.processors processor on processor.id = total.processor_id
+            join backroom.rules rule on rule.kind = 'queue_processor' and rule.name = processor.name
+            cross join lateral (
+                -- No more batches can have become surplus than items were added.
+                select ctid, processed_before from backroom.history where processor_id = total.processor_id
+                order by id limit total.items + 100
+            ) oldest
+            where oldest.processed_before < flow.processed - (rule.in_force ->> 'history_items')::bigint
+        ))
     ), trimmed as (
         delete from backroom.throughput
         where processor_id in (select processor_id from total) and period < now() - interval '1 hour'
@@ -118,7 +158,8 @@ language sql stable set jit = off as $$
             case when counts.ready > 0 then
                 greatest(0, extract(epoch from now() - counts.oldest_ready_at))
             end as oldest_ready_seconds,
-            flow.processed + pending.items as processed, live.nodes, live.threads, live.busy_threads,
+            flow.processed + pending.items as processed, live.nodes, live.busy_threads,
+            least(live.threads, most.threads) as threads, greatest(0, live.threads - most.threads) as idle_threads,
             recent.items[1:30] as recent,
             (recent.items[30] + recent.items[31] + pending.items)
                 / (10 + extract(epoch from now() - backroom.period_of(now()))) as rate,
@@ -144,6 +185,9 @@ language sql stable set jit = off as $$
             from backroom.leases join backroom.nodes on id = node_id
             where processor_id = processor.id and expires_at > now()
         ) live
+        cross join lateral (
+            select case when rule.in_force ->> 'ordering' = 'partition' then (rule.in_force -> 'partitions')::integer end
+        ) most (threads)
         cross join lateral (
             select coalesce(sum(items), 0) as items from backroom.processed_batches where processor_id = processor.id
         ) pending

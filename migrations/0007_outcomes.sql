@@ -1,8 +1,12 @@
 -- What becomes of ready items. Deleting an item's row is the fence: of all the nodes that may have
 -- run it, only the one that deletes the row records an outcome.
 
--- Records items as processed. Returns how many of them were still there.
-create function backroom.complete_items(node bigint, processor integer, positions bigint[]) returns integer
+-- Records items as processed. Returns how many of them were still there. With `keep_for` seconds,
+-- it adds them to the history, for which the node sends the rest.
+create function backroom.complete_items(
+    node bigint, processor integer, positions bigint[], keep_for double precision default null,
+    item_ids bigint[] default null, item_keys text[] default null, seconds real[] default null, logs jsonb default null
+) returns integer
 language plpgsql
 set enable_seqscan = off set enable_bitmapscan = off set jit = off set plan_cache_mode = force_generic_plan as $$
 declare
@@ -20,6 +24,14 @@ begin
     into completed, ids, keys from done;
     if completed > 0 then
         insert into backroom.processed_batches values (processor, completed);
+    end if;
+    -- If some were gone, it is not known which, and an item must not be listed twice.
+    if completed = cardinality(positions) and keep_for is not null then
+        insert into backroom.history (processor_id, processed_before, expires_at, node, ids, keys, seconds, logs)
+        select processor, processed, now() + make_interval(secs => keep_for),
+            (select name from backroom.nodes where id = complete_items.node), item_ids, item_keys,
+            complete_items.seconds, complete_items.logs
+        from backroom.data_flows where processor_id = processor;
     end if;
     if ids is not null then
         perform backroom.forget_items(processor, ids, keys);
@@ -42,7 +54,8 @@ begin
         from item
     )
     insert into backroom.blocked_keys as gate (processor_id, key, slot, last_place, due)
-    select processor, key, slot, max(coalesce(place, position)), true from item group by key, slot order by key
+    select processor, key, slot, max(backroom.number_of(coalesce(place, position))), true
+    from item group by key, slot order by key
     on conflict (processor_id, key) do update
     set last_place = greatest(gate.last_place, excluded.last_place), due = true,
         -- A failed item that came back at once can be parked too. It is then first to be released.
@@ -71,23 +84,23 @@ begin
             coalesce(now() - earlier.failed_at > make_interval(secs => failure.max_wait), false) as is_overdue
         from removed
         cross join jsonb_to_record(by_position -> position::text)
-            as failure (error text, delay double precision, max_wait double precision, blocks boolean)
+            as failure (error text, delay double precision, max_wait double precision, blocks boolean, log jsonb)
         left join lateral (
             select * from backroom.failed_attempts where item_id = removed.id order by id desc limit 1
         ) earlier on earlier.number = 0 and failure.max_wait is not null
     ), item as (
-        select id, slot, key, options, payload, size, queued_at, run_at, revision, blocks,
+        select id, slot, key, options, payload, size, queued_at, run_at, revision, blocks, log,
             coalesce(place, position) as place, max_wait is null or is_overdue as uses_attempt,
             attempts + (max_wait is null or is_overdue)::integer as attempts,
             case when is_overdue then 'it has waited for longer than max_wait: ' else '' end || error as error,
             case when not is_overdue then delay end as delay, case when not is_overdue then wait_id end as wait_id
         from judged
     ), recorded as (
-        insert into backroom.failed_attempts (item_id, id, number, node, error) overriding system value
+        insert into backroom.failed_attempts (item_id, id, number, node, error, log) overriding system value
         select id, coalesce(wait_id, nextval('backroom.failed_attempts_id_seq')),
-            case when uses_attempt then attempts else 0 end, node_name, error
+            case when uses_attempt then attempts else 0 end, node_name, error, coalesce(log, '[]')
         from item
-        on conflict (item_id, id) do update set node = excluded.node, error = excluded.error
+        on conflict (item_id, id) do update set node = excluded.node, error = excluded.error, log = excluded.log
     ), retrying as (
         insert into backroom.delayed_items
             (parked, id, processor_id, slot, key, options, payload, size, queued_at, run_at, attempts, revision, place)
@@ -132,24 +145,17 @@ begin
     return failed;
 end $$;
 
--- Writes one batch of a node's outcomes. Returns how many of `done` and `failures` were still there.
-create function backroom.settle_items(node bigint, processor integer, done bigint[], failures jsonb, parked bigint[])
-returns integer
+-- Writes a node's failures and parks its items. Returns how many of `failures` were still there.
+create function backroom.settle_items(node bigint, processor integer, failures jsonb, parked bigint[]) returns integer
 language plpgsql as $$
 declare
     node_name text := (select name from backroom.nodes where id = node);
     settled integer := 0;
 begin
-    if node_name is null then
-        return 0;
+    if node_name is not null and failures <> '[]' then
+        settled := backroom.fail_items(node_name, processor, failures);
     end if;
-    if cardinality(done) > 0 then
-        settled := backroom.complete_items(node, processor, done);
-    end if;
-    if failures <> '[]' then
-        settled := settled + backroom.fail_items(node_name, processor, failures);
-    end if;
-    if cardinality(parked) > 0 then
+    if node_name is not null and cardinality(parked) > 0 then
         perform backroom.park_items(processor, parked);
     end if;
     return settled;
@@ -191,7 +197,7 @@ begin
     ), released as (
         insert into backroom.ready_items
             (position, id, processor_id, slot, key, options, payload, size, queued_at, run_at, attempts, revision, place)
-        select nextval('backroom.positions'),
+        select backroom.position_at(nextval('backroom.positions'), options),
             id, processor_id, slot, key, options, payload, size, queued_at, run_at, attempts, revision, place
         from (select * from item order by place) item
     )

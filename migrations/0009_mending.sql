@@ -48,7 +48,7 @@ begin
     )
     insert into backroom.ready_items
         (position, id, processor_id, slot, key, options, payload, size, queued_at, run_at, revision, place)
-    select nextval('backroom.positions'),
+    select backroom.position_at(nextval('backroom.positions'), options),
         id, processor_id, slot, key, options, payload, size, queued_at, now(), revision, place
     from (select * from item order by place) item;
     get diagnostics count = row_count;

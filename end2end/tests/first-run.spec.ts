@@ -16,14 +16,14 @@ test("sign in, disable, enable, and mend a broken item", async ({ page, ownServe
   const name = await createUser(page, await printedLink(backroom));
   await button(page, "Sign out").click();
   await enter(page, name, PASSWORD);
-  await expect(page.getByText("No queue processors yet")).toBeVisible();
+  await expect(page.getByText("No queue processors of your own yet")).toBeVisible();
   const expectNoLoads = await open(page, `${backroom.url}/`);
 
   const shop = new Shop(backroom, "SPU Core");
   await expect(cell(page, shop.name, "State")).toHaveText("Running");
   await button(page, "Disable SPU Core").click();
   await expect(cell(page, shop.name, "State")).toHaveText("Disabled");
-  await expect.poll(() => backroom.sql("select count(*) from backroom.leases")).toBe("0");
+  await expect.poll(() => backroom.sql("select count(*) from backroom.leases where processor_id = 1")).toBe("0");
 
   shop.queue(['{"n": 1, "country": "DE"}', '{"n": 2, "country": "UK", "ref": 9007199254740993}'], "customer");
   await expect(cell(page, shop.name, "Ready")).toHaveText("2");

@@ -135,12 +135,13 @@ fn editor(processor: &str, id: i64, payload: &Payload) -> AnyView {
     .into_any()
 }
 
-fn attempt(FailedAttempt { number, failed_at, node, error }: FailedAttempt) -> AnyView {
+fn attempt(FailedAttempt { number, failed_at, node, error, log }: FailedAttempt) -> AnyView {
     view! {
         <li>
             <strong>{if number == 0 { "Came back later".to_owned() } else { format!("Attempt {number}") }}</strong>
             <span class="muted"><Time at=failed_at /> {format!(" on {node}")}</span>
             <p>{error}</p>
+            {(!log.is_empty()).then(|| view! { <details class="fold"><summary>"Log"</summary><pre>{log.join("\n")}</pre></details> })}
         </li>
     }
     .into_any()

@@ -97,7 +97,9 @@ fn describe(processor: &QueueProcessor) -> String {
     let when = if rule.when == When::Delayed { " at each item's time" } else { "" };
     let (threads, attempts) =
         (counted(rule.threads.into(), "thread"), counted(rule.max_attempts.into(), "attempt"));
-    format!("{description}Runs \"{}\"{when}, with {threads} a node and {attempts} an item.", rule.activity)
+    let activity =
+        if rule.activity.is_empty() { "Runs".to_owned() } else { format!("Runs \"{}\"", rule.activity) };
+    format!("{description}{activity}{when} with {threads} a node and {attempts} an item.")
 }
 
 fn tabs(name: &str, processor: LiveProcessor, current: ItemState) -> AnyView {
@@ -136,8 +138,10 @@ fn content(name: String, state: ItemState, page: Page<Item>, is_later_page: bool
 }
 
 fn empty(name: &str, state: ItemState) -> AnyView {
+    let activity =
+        if name == backroom_model::QueueProcessorRule::STANDARD { ", activity => 'NAME'" } else { "" };
     let enqueue = |options: &str| {
-        Some(format!("select backroom.enqueue('{}', '{{}}'{options});", name.replace('\'', "''")))
+        Some(format!("select backroom.enqueue('{}', '{{}}'{activity}{options});", name.replace('\'', "''")))
     };
     let (title, lesson, example) = match state {
         ItemState::Ready => ("Nothing is waiting", "Queue an item from SQL:", enqueue("")),

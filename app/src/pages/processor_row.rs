@@ -75,12 +75,11 @@ pub(super) fn trouble(processor: &QueueProcessor) -> Option<String> {
     let rule = &processor.rule;
     match processor.state {
         QueueProcessorState::NoNode => {
-            Some(format!("No live {} node can run \"{}\". Items are kept.", rule.node_type, rule.activity))
+            Some(format!("No live {} node can run its activity. Items are kept.", rule.node_type))
         }
-        QueueProcessorState::Paused => Some(format!(
-            "\"{}\" cannot be reached. It is being probed, and no attempts are used.",
-            rule.activity
-        )),
+        QueueProcessorState::Paused => {
+            Some("Its activity cannot be reached. It is being probed, and no attempts are used.".to_owned())
+        }
         QueueProcessorState::Dropped => {
             Some("Its rule was dropped. Declare it again to run its items.".to_owned())
         }

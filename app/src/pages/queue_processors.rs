@@ -25,7 +25,7 @@ pub(crate) fn queue_processors() -> AnyView {
         let path = format!("{}?filter={}", paths::QUEUE_PROCESSORS, paths::escape(&text));
         navigate(&path, NavigateOptions { replace: true, scroll: false, ..Default::default() });
     };
-    let has_none = Memo::new(move |_| live.page.with(|page| page.items.is_empty()));
+    let has_none = Memo::new(move |_| live.total(|_| 1) <= 1);
     view! {
         <PageHeader title="Queue processors">
             <form class="filter" role="search">
@@ -35,8 +35,9 @@ pub(crate) fn queue_processors() -> AnyView {
             </form>
         </PageHeader>
         {tiles()}
-        <Show when=move || has_none.get() fallback=move || table(filter)>
-            <Empty title="No queue processors yet">
+        {table(filter)}
+        <Show when=move || has_none.get()>
+            <Empty title="No queue processors of your own yet">
                 <p>"Declare one in a rules file:"</p>
                 <pre>{FIRST_RULES}</pre>
                 <p>"Then run " <code>"backroom apply rules.toml"</code> ". It appears here at once."</p>

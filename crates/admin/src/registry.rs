@@ -52,6 +52,7 @@ register! {
     Enqueue => |db, request| enqueue(db, request),
     ListItems => |db, request| items::list(db, request),
     ListBrokenItems => |db, request| items::list(db, &broken_only(request)),
+    ListHistory => |db, request| items::history(db, request),
     GetBrokenItem => |db, request| broken::get(db, request),
     EditBrokenItem => |db, request| broken::edit(db, request),
     RequeueBrokenItems => |db, request| broken::requeue(db, request),

@@ -41,6 +41,7 @@ async fn every_operation_admits_just_its_roles_and_every_change_is_audited() {
         ("enqueue", r#"{"processor": "p", "items": []}"#, "producer operator administrator", false),
         ("list-items", r#"{"processor": "p"}"#, READERS, false),
         ("list-broken-items", r#"{"processor": "p"}"#, READERS, false),
+        ("list-history", r#"{"processor": "p"}"#, READERS, false),
         ("get-broken-item", r#"{"processor": "p", "id": 1}"#, READERS, false),
         ("edit-broken-item", r#"{"processor": "p", "id": 1, "payload": "private"}"#, OPERATORS, true),
         ("requeue-broken-items", r#"{"processor": "p", "filter": {}}"#, OPERATORS, true),

@@ -31,7 +31,7 @@ pub mod store;
 
 pub use activity::{ActivityResult, Attempt, ComeBackLater, FailedForGood};
 pub use backroom_model::{
-    ActivityRule, Error, ErrorKind, NewItem, OnFailure, Payload, QueueProcessorRule, Result, Rules,
+    ActivityRule, Error, ErrorKind, NewItem, OnFailure, Payload, Priority, QueueProcessorRule, Result, Rules,
     SettingRule, Span, When,
 };
 pub use database::{Database, explain};

@@ -35,7 +35,16 @@ pub fn read_rules(paths: &[impl AsRef<Path>]) -> Result<Rules> {
         if size as u64 > LARGEST_FILE {
             return Err(Error::invalid("a rules file may have at most 16 MiB: split it").at(&name));
         }
+        let known: Vec<String> = rules.activity.keys().cloned().collect();
         add(&mut rules, &text, &name)?;
+        // A command's directory is relative to its file.
+        let file = std::path::absolute(path).map_err(Error::internal)?;
+        for (_, rule) in rules.activity.iter_mut().filter(|(name, _)| !known.contains(name)) {
+            if rule.command.as_ref().is_some_and(|words| !words.is_empty()) {
+                rule.directory =
+                    file.parent().map(|folder| folder.join(rule.directory.take().unwrap_or_default()));
+            }
+        }
     }
     Ok(rules)
 }

@@ -17,6 +17,25 @@ pub struct NewItem {
     pub unique_key: Option<String>,
     /// One of those that the processor's rule lists.
     pub access_group: Option<String>,
+    pub priority: Option<Priority>,
+    /// For the standard processor, the activity to run.
+    pub activity: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Priority {
+    High,
+    Normal,
+    Low,
+}
+
+impl Priority {
+    pub const ALL: [Self; 3] = [Self::High, Self::Normal, Self::Low];
+
+    pub fn as_str(self) -> &'static str {
+        ["high", "normal", "low"][self as usize]
+    }
 }
 
 impl NewItem {
@@ -36,6 +55,14 @@ impl NewItem {
         Self { access_group: Some(group.into()), ..self }
     }
 
+    pub fn priority(self, priority: Priority) -> Self {
+        Self { priority: Some(priority), ..self }
+    }
+
+    pub fn activity(self, activity: impl Into<String>) -> Self {
+        Self { activity: Some(activity.into()), ..self }
+    }
+
     pub fn run_at(self, time: DateTime<Utc>) -> Self {
         Self { run_at: Some(time), ..self }
     }
@@ -43,7 +70,15 @@ impl NewItem {
 
 impl From<Payload> for NewItem {
     fn from(payload: Payload) -> Self {
-        Self { payload, key: None, run_at: None, unique_key: None, access_group: None }
+        Self {
+            payload,
+            key: None,
+            run_at: None,
+            unique_key: None,
+            access_group: None,
+            priority: None,
+            activity: None,
+        }
     }
 }
 
@@ -117,6 +152,19 @@ pub struct FailedAttempt {
     pub failed_at: DateTime<Utc>,
     pub node: String,
     pub error: String,
+    pub log: Vec<String>,
+}
+
+/// An item in a processor's history.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ProcessedItem {
+    pub id: i64,
+    pub key: Option<String>,
+    pub processed_at: DateTime<Utc>,
+    /// How long its last attempt took. Items that shared a transaction have an equal part each.
+    pub seconds: f64,
+    pub node: String,
+    pub log: Vec<String>,
 }
 
 /// Reads `null` as the payload `null`, which a plain `Option` would take for no payload.

@@ -12,11 +12,11 @@ pub mod text;
 
 pub use access::{Actor, AuditEntry, Permission, Role, Token, User};
 pub use error::{Error, ErrorKind, Result};
-pub use item::{BrokenItem, FailedAttempt, Item, ItemState, NewItem};
+pub use item::{BrokenItem, FailedAttempt, Item, ItemState, NewItem, Priority, ProcessedItem};
 pub use page::Page;
 pub use payload::Payload;
 pub use queue_processor::{LiveNode, QueueProcessor, QueueProcessorState};
 pub use rules::{
-    Action, ActivityRule, HeaderValue, KeyChange, OnFailure, Ordering, Override, QueueProcessorRule, Rate,
-    RuleChange, RuleKind, Rules, SecretName, Setting, SettingRule, Span, When, check_name,
+    Action, ActivityRule, KeyChange, OnFailure, Ordering, Override, QueueProcessorRule, Rate, RuleChange,
+    RuleKind, RuleValue, Rules, SecretName, Setting, SettingRule, Span, When, check_name,
 };

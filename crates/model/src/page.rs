@@ -11,3 +11,9 @@ pub struct Page<T> {
     /// The database's time. Ages are measured from it, never from a node's or a browser's clock.
     pub as_of: DateTime<Utc>,
 }
+
+impl<T> Page<T> {
+    pub fn map<U>(self, convert: impl FnMut(T) -> U) -> Page<U> {
+        Page { items: self.items.into_iter().map(convert).collect(), next: self.next, as_of: self.as_of }
+    }
+}

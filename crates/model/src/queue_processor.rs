@@ -53,9 +53,11 @@ pub struct QueueProcessor {
     pub estimated: bool,
     pub oldest_ready_seconds: Option<f64>,
     pub nodes: u32,
-    /// The threads of all its nodes, as far as `max_concurrency` allows.
+    /// The threads of all its nodes, as far as its limits allow.
     pub threads: u32,
     pub busy_threads: u32,
+    /// Threads that `ordering = "partition"` leaves with no partition to run.
+    pub idle_threads: u32,
     /// Items processed a second, over the last 10 to 20 seconds.
     pub rate: f64,
     /// Items processed in each of the last thirty periods of ten seconds, oldest first.

@@ -128,7 +128,7 @@ impl TestDatabase {
 
     /// Waits until this many nodes each own some partitions.
     pub async fn until_owners(&self, nodes: i64) {
-        self.until_count("backroom.leases where slots <> 0", nodes).await;
+        self.until_count("backroom.leases where processor_id = 1 and slots <> 0", nodes).await;
     }
 
     /// The processor `p`.

@@ -5,7 +5,7 @@ use std::io::{BufRead, BufWriter, Read, Write};
 use anyhow::Result;
 use backroom_engine::explain;
 use backroom_model::operations::Enqueue;
-use backroom_model::{Error, ErrorKind, NewItem, Payload};
+use backroom_model::{Error, ErrorKind, NewItem, Payload, Priority};
 use chrono::{DateTime, Utc};
 use clap::Args;
 
@@ -34,6 +34,17 @@ pub struct Options {
     /// The database role to run as, from those that the rule lists
     #[arg(long, value_name = "ROLE")]
     access_group: Option<String>,
+    /// high, normal or low
+    #[arg(long, value_parser = priority)]
+    priority: Option<Priority>,
+    /// For the standard processor, the activity to run
+    #[arg(long, value_name = "NAME")]
+    activity: Option<String>,
+}
+
+fn priority(text: &str) -> Result<Priority, Error> {
+    let priority = Priority::ALL.into_iter().find(|priority| priority.as_str() == text);
+    priority.ok_or_else(|| Error::invalid("the priorities are high, normal and low"))
 }
 
 fn time(text: &str) -> Result<DateTime<Utc>, Error> {
@@ -48,6 +59,8 @@ impl Options {
             run_at: self.run_at,
             unique_key: self.unique_key.clone(),
             access_group: self.access_group.clone(),
+            priority: self.priority,
+            activity: self.activity.clone(),
         };
         Enqueue { processor: self.processor.clone(), items: payloads.into_iter().map(item).collect() }
     }

@@ -99,7 +99,8 @@ pub async fn run(Arguments { demo, command }: Arguments) -> Result<ExitCode> {
             say("The schema is up to date.")?;
         }
         Command::Apply { files, dry_run } => {
-            let rules = read_rules(&files)?;
+            let mut rules = read_rules(&files)?;
+            rules.take_commands();
             let client = Client::open(&location).await?;
             client.database().migrate().await?;
             let mode = if dry_run { ApplyMode::DryRun } else { ApplyMode::Apply };

@@ -73,6 +73,16 @@ pub enum Verb {
         #[command(flatten)]
         listing: Listing,
     },
+    /// List recently processed items, newest first. --json includes their logs
+    History {
+        processor: String,
+        #[arg(long)]
+        id: Option<i64>,
+        #[arg(long)]
+        key: Option<String>,
+        #[command(flatten)]
+        listing: Listing,
+    },
     /// Print a broken item with its payload and its attempts, as JSON
     BrokenItem { processor: String, id: i64 },
     /// Replace a broken item's payload. The original is kept
@@ -157,6 +167,19 @@ pub async fn run(verb: Verb, client: &Client) -> Result<()> {
         Verb::Items { processor, state, listing } => items(client, processor, state, listing).await,
         Verb::BrokenItems { processor, listing } => {
             items(client, processor, ItemState::Broken, listing).await
+        }
+        Verb::History { processor, id, key, listing } => {
+            let request =
+                ListHistory { processor, id, key, cursor: listing.cursor.clone(), limit: listing.limit };
+            listing.print(
+                &client.call(request).await?,
+                ["id", "key", "processed", "seconds", "node"],
+                |item| {
+                    let (key, seconds) =
+                        (item.key.clone().unwrap_or_default(), format!("{:.3}", item.seconds));
+                    [item.id.to_string(), key, time(item.processed_at), seconds, item.node.clone()]
+                },
+            )
         }
         Verb::BrokenItem { processor, id } => say_json(&client.call(GetBrokenItem { processor, id }).await?),
         Verb::Edit { processor, id, payload, requeue } => {

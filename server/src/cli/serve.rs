@@ -50,13 +50,14 @@ pub struct Options {
 
 pub async fn run(options: Options, location: &Location, is_demo: bool) -> Result<()> {
     // What can be wrong with the arguments is found before anything is changed.
-    let rules = read_rules(&options.rules)?;
+    let mut rules = read_rules(&options.rules)?;
+    let commands = rules.take_commands();
     let listener = bind(options.listen.as_deref()).await?;
     let client = Client::open(location).await?;
     client.database().migrate().await?;
     apply(&client, rules).await?;
 
-    let mut node = node(&options, &client);
+    let mut node = node(&options, &client).commands(commands);
     let mut demo = None;
     if is_demo {
         let prepared = Demo::prepare(&client.admin, &client.actor).await?;

@@ -122,7 +122,10 @@ async fn bad_rules_or_a_port_in_use_change_nothing() {
         &backroom.run(&["apply", dangling.path().to_str().unwrap()], b"").await,
         "which does not exist",
     );
-    assert_eq!(db.count("backroom.rules").await + db.count("backroom.audit").await, 0);
+    assert_eq!(
+        db.count("backroom.rules where name <> 'standard'").await + db.count("backroom.audit").await,
+        0
+    );
 }
 
 #[tokio::test]

@@ -68,7 +68,7 @@ async fn sigterm_hands_over_at_once_and_lets_the_running_item_finish() {
     let _staying = Backroom::on(&db).serve(&[]).await;
     leaving.signal(Signal::SIGTERM);
 
-    db.until_count("backroom.leases where node_id = 2 and slots = -1", 1).await;
+    db.until_count("backroom.leases where processor_id = 1 and node_id = 2 and slots = -1", 1).await;
     db.run(r#"select backroom.enqueue('p', '{"n": 2}')"#).await;
     db.until_count("seen", 1).await;
     assert_eq!(db.count(WAITING).await, 1);

@@ -8,6 +8,7 @@ use sqlx::{PgConnection, Postgres};
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use super::Resources;
+use super::log::Log;
 
 pub(crate) type Transaction = sqlx::Transaction<'static, Postgres>;
 
@@ -18,6 +19,13 @@ pub(crate) struct Begun {
     pub backend: sqlx::Result<i32>,
 }
 
+/// What an attempt leaves for the engine.
+#[derive(Default)]
+pub(crate) struct Leavings {
+    pub begun: Option<Begun>,
+    pub log: Option<Log>,
+}
+
 /// One try at one item.
 pub struct Attempt {
     pub(crate) id: i64,
@@ -26,8 +34,8 @@ pub struct Attempt {
     pub(crate) key: Option<Arc<str>>,
     pub(crate) access_group: Option<Arc<str>>,
     pub(crate) resources: Arc<Resources>,
-    /// The engine takes the transaction back through the lock, once the activity has dropped this.
-    pub(crate) transaction: OwnedMutexGuard<Option<Begun>>,
+    /// The engine takes them back through the lock, once the activity has dropped this.
+    pub(crate) leavings: OwnedMutexGuard<Leavings>,
 }
 
 impl Attempt {
@@ -53,7 +61,7 @@ impl Attempt {
     /// The transaction that will record the item as processed, begun on the first call. Work done
     /// in it takes effect exactly once, and is rolled back if the attempt fails.
     pub async fn transaction(&mut self) -> &mut PgConnection {
-        let begun = match self.transaction.take() {
+        let begun = match self.leavings.begun.take() {
             Some(begun) => begun,
             None => {
                 let mut transaction = self.resources.begin().await;
@@ -64,7 +72,16 @@ impl Attempt {
                 Begun { transaction, backend }
             }
         };
-        &mut self.transaction.insert(begun).transaction
+        &mut self.leavings.begun.insert(begun).transaction
+    }
+
+    /// Adds a line to the item's log, which keeps the last 100 of each attempt.
+    pub fn log(&mut self, line: impl AsRef<str>) {
+        self.shared_log().push(line.as_ref());
+    }
+
+    pub(super) fn shared_log(&mut self) -> Log {
+        self.leavings.log.get_or_insert_default().clone()
     }
 
     /// A setting's value as it is in force now.
@@ -76,9 +93,9 @@ impl Attempt {
         serde_json::from_value(value).map_err(|cause| Error::invalid(format!("setting \"{name}\": {cause}")))
     }
 
-    /// A place for an attempt's transaction, and the means to get it back.
-    pub(crate) async fn transaction_slot() -> (OwnedMutexGuard<Option<Begun>>, Arc<Mutex<Option<Begun>>>) {
-        let slot = Arc::new(Mutex::new(None));
+    /// A place for an attempt's leavings, and the means to get them back.
+    pub(crate) async fn new_leavings() -> (OwnedMutexGuard<Leavings>, Arc<Mutex<Leavings>>) {
+        let slot = Arc::new(Mutex::default());
         (slot.clone().lock_owned().await, slot)
     }
 }

@@ -22,6 +22,7 @@ pub(crate) struct Failure {
     pub retry_after: Option<Duration>,
     /// The code of the database error behind it.
     pub sqlstate: Option<String>,
+    pub log: Vec<String>,
 }
 
 impl Failure {
@@ -29,8 +30,8 @@ impl Failure {
 
     /// Cleans and cuts the text, so that recording it cannot fail.
     pub fn new(error: impl AsRef<str>) -> Self {
-        let error = backroom_model::text::cut(error.as_ref(), Self::LONGEST_ERROR).replace('\0', "\u{fffd}");
-        Self { verdict: Verdict::Failed, error, retry_after: None, sqlstate: None }
+        let error = super::log::clean(error.as_ref(), Self::LONGEST_ERROR);
+        Self { verdict: Verdict::Failed, error, retry_after: None, sqlstate: None, log: Vec::new() }
     }
 
     pub fn with(self, verdict: Verdict) -> Self {

@@ -2,11 +2,10 @@
 
 use std::time::{Duration, SystemTime};
 
-use backroom_model::{ActivityRule, Error, HeaderValue, Result, SecretName, text};
+use backroom_model::{ActivityRule, Error, Result, RuleValue, SecretName, text};
 use chrono::{DateTime, Utc};
 use http::header::{self, HeaderMap, HeaderName};
 use reqwest::{Client, Response, StatusCode, Url};
-use serde_json::Value;
 
 use super::{Attempt, Failure, Verdict, secrets, signature, with_causes};
 
@@ -17,7 +16,7 @@ const BODY_CHARACTERS_KEPT: usize = 1000;
 
 pub(crate) struct HttpActivity {
     url: Url,
-    headers: Vec<(HeaderName, HeaderValue)>,
+    headers: Vec<(HeaderName, RuleValue)>,
     sign_with: Option<SecretName>,
 }
 
@@ -74,19 +73,7 @@ impl HttpActivity {
         };
         set(header::CONTENT_TYPE, "application/json")?;
         for (name, value) in &self.headers {
-            match value {
-                HeaderValue::Text(value) => set(name.clone(), value)?,
-                HeaderValue::Setting { setting } => {
-                    let value: Value =
-                        attempt.setting(setting).map_err(|error| Failure::new(error.message))?;
-                    set(name.clone(), &value.as_str().map_or_else(|| value.to_string(), str::to_owned))?;
-                }
-                HeaderValue::Secret { secret, prefix } => {
-                    let secret = attempt.resources.secrets.get(secret)?;
-                    set(name.clone(), &format!("{prefix}{secret}"))?;
-                    secrets.push(secret);
-                }
-            }
+            set(name.clone(), &secrets::resolve(value, attempt, &mut secrets)?)?;
         }
         let mut set = |name: &'static str, value: &str| set(HeaderName::from_static(name), value);
         let idempotency_key = attempt.idempotency_key();
@@ -115,17 +102,17 @@ impl HttpActivity {
     }
 }
 
-fn check_header(name: &str, value: &HeaderValue) -> Result<(HeaderName, HeaderValue)> {
+fn check_header(name: &str, value: &RuleValue) -> Result<(HeaderName, RuleValue)> {
     let header: HeaderName =
         name.parse().map_err(|_| Error::invalid(format!("{name:?} cannot name a header")))?;
-    let (HeaderValue::Text(text)
-    | HeaderValue::Setting { setting: text }
-    | HeaderValue::Secret { prefix: text, .. }) = value;
+    let (RuleValue::Text(text)
+    | RuleValue::Setting { setting: text }
+    | RuleValue::Secret { prefix: text, .. }) = value;
     let problem = match (header.as_str(), value) {
         _ if http::HeaderValue::from_str(text).is_err() => "has a control character",
         (
             "authorization" | "proxy-authorization" | "cookie" | "x-api-key",
-            HeaderValue::Text(_) | HeaderValue::Setting { .. },
+            RuleValue::Text(_) | RuleValue::Setting { .. },
         ) => "is a secret: write { secret = \"BACKROOM_SECRET_NAME\" } and set that variable on the nodes",
         (
             "content-length" | "transfer-encoding" | "idempotency-key" | "backroom-item-id"

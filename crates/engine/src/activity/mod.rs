@@ -1,8 +1,11 @@
 //! Running one attempt of an activity. Nothing here knows of queues.
 
 mod attempt;
+mod command;
 mod failure;
 mod http;
+mod log;
+mod notices;
 mod resources;
 mod rust;
 mod secrets;
@@ -24,6 +27,7 @@ pub(crate) enum Activity {
     Sql(String),
     Http(Box<http::HttpActivity>),
     Rust(RustActivity),
+    Command(Box<ActivityRule>),
 }
 
 impl Activity {
@@ -32,25 +36,36 @@ impl Activity {
             return Err(Error::invalid("timeout must be more than zero"));
         }
         rule.lock.as_deref().map_or(Ok(()), backroom_model::check_name)?;
-        let has_http_keys = !rule.headers.is_empty() || rule.sign_with.is_some();
-        match (&rule.sql, &rule.http, rule.rust) {
-            (None, Some(url), false) => http::HttpActivity::new(url, rule).map(drop),
-            (Some(_), None, false) | (None, None, true) if has_http_keys => {
-                Err(Error::invalid("headers and sign_with belong to http activities"))
-            }
-            (Some(statement), None, false) if statement.trim().is_empty() => {
-                Err(Error::invalid("sql is empty"))
-            }
-            (Some(_), None, false) | (None, None, true) => Ok(()),
-            _ => Err(Error::invalid("give exactly one of sql = \"…\", http = \"…\" and rust = true")),
-        }
+        let kinds = [rule.sql.is_some(), rule.http.is_some(), rule.command.is_some(), rule.rust];
+        let problem = if kinds.into_iter().filter(|is_given| *is_given).count() != 1 {
+            "give exactly one of sql, http, command, email and rust = true"
+        } else if rule.http.is_none() && (!rule.headers.is_empty() || rule.sign_with.is_some()) {
+            "headers and sign_with belong to http activities"
+        } else if rule.command.as_ref().is_none_or(Vec::is_empty)
+            && (!rule.env.is_empty() || rule.directory.is_some())
+        {
+            "env and directory belong to commands"
+        } else if rule.sql.as_ref().is_some_and(|statement| statement.trim().is_empty()) {
+            "sql is empty"
+        } else {
+            return Self::new(rule, None, None).map(drop);
+        };
+        Err(Error::invalid(problem))
     }
 
-    /// `None` when it is a Rust activity and this program has no `function` for it.
-    pub fn new(rule: &ActivityRule, function: Option<&RustActivity>) -> Result<Option<Self>> {
-        Ok(match (&rule.sql, &rule.http) {
-            (Some(statement), _) => Some(Self::Sql(statement.clone())),
-            (_, Some(url)) => Some(Self::Http(Box::new(http::HttpActivity::new(url, rule)?))),
+    /// `None` when it needs a `function` or a `command` of the node's own, and there is none.
+    pub fn new(
+        rule: &ActivityRule,
+        function: Option<&RustActivity>,
+        command: Option<&ActivityRule>,
+    ) -> Result<Option<Self>> {
+        Ok(match rule {
+            ActivityRule { sql: Some(statement), .. } => Some(Self::Sql(statement.clone())),
+            ActivityRule { http: Some(url), .. } => {
+                Some(Self::Http(Box::new(http::HttpActivity::new(url, rule)?)))
+            }
+            // Whatever the database says the command is, it is not run.
+            ActivityRule { command: Some(_), .. } => command.map(|own| Self::Command(Box::new(own.clone()))),
             _ => function.cloned().map(Self::Rust),
         })
     }
@@ -66,6 +81,7 @@ impl Activity {
         match self {
             Self::Sql(statement) => Box::pin(sql::run(statement, attempt, payloads)).await,
             Self::Http(http) => Box::pin(http.run(attempt, payloads.swap_remove(0))).await,
+            Self::Command(rule) => Box::pin(command::run(rule, attempt, payloads.swap_remove(0))).await,
             Self::Rust(function) => function.run(attempt, payloads.swap_remove(0)).await,
         }
     }

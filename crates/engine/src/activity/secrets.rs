@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use backroom_model::SecretName;
+use backroom_model::{RuleValue, SecretName};
 
-use super::Failure;
+use super::{Attempt, Failure};
 
 #[derive(Clone, Default)]
 pub(crate) struct Secrets(HashMap<String, String>);
@@ -24,6 +24,31 @@ impl Secrets {
             value => Ok(value.to_owned()),
         }
     }
+}
+
+/// A header's or a variable's text. A secret in it is added to `secrets`.
+pub(super) fn resolve(
+    value: &RuleValue,
+    attempt: &Attempt,
+    secrets: &mut Vec<String>,
+) -> Result<String, Failure> {
+    Ok(match value {
+        RuleValue::Text(text) => text.clone(),
+        RuleValue::Setting { setting } => {
+            let value: serde_json::Value =
+                attempt.setting(setting).map_err(|error| Failure::new(error.message))?;
+            value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+        }
+        RuleValue::Secret { secret, prefix } => {
+            let secret = attempt.resources.secrets.get(secret)?;
+            // Output is read a line at a time, so each line of a key file is a secret too.
+            secrets.extend(
+                secret.lines().filter(|line| line.len() >= 8 && line.len() < secret.len()).map(str::to_owned),
+            );
+            secrets.push(secret.clone());
+            format!("{prefix}{secret}")
+        }
+    })
 }
 
 /// Takes secrets out of the start of a reply, as they stand and as JSON or a URL would escape them.

@@ -2,14 +2,15 @@
 
 use backroom_model::Span;
 
-use super::{Attempt, Failure, Verdict};
+use super::{Attempt, Failure, Verdict, notices};
 use crate::database::{describe, server_error, sqlstate};
 
 pub(super) async fn run(statement: &str, mut attempt: Attempt, payloads: Vec<String>) -> Result<(), Failure> {
     // `run_sql` takes the role for each item, and not while a large payload is looked up.
     let (item, access_group) = (attempt.id, attempt.access_group.take());
+    let (log, is_shared) = (attempt.shared_log(), payloads.len() > 1);
     let connection = attempt.transaction().await;
-    if payloads.len() > 1 {
+    if is_shared {
         // One slow or deadlocked item must not hold up the others. Unlike a lock time-out, this
         // cannot be swallowed by the activity's own `exception when others`.
         sqlx::raw_sql("set local statement_timeout = '250ms'").execute(&mut *connection).await?;
@@ -19,7 +20,15 @@ pub(super) async fn run(statement: &str, mut attempt: Attempt, payloads: Vec<Str
             .bind(item),
         false => sqlx::query("select backroom.run_sql($2, $1, $3)").bind(payloads),
     };
-    query.bind(statement).bind(access_group.as_deref()).execute(connection).await?;
+    notices::capture(log.clone(), query.bind(statement).bind(access_group.as_deref()).execute(connection))
+        .await?;
+    if is_shared && !log.is_empty() {
+        // It is not known whose lines they are. This code has them run one by one, as a time-out does.
+        return Err(Failure {
+            sqlstate: Some("57014".to_owned()),
+            ..Failure::new("items that log cannot share")
+        });
+    }
     Ok(())
 }
 

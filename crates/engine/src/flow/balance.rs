@@ -1,8 +1,12 @@
-//! Which partitions a node gives away, and to whom. Only a node with free threads is given any.
+//! Which partitions a node gives away, and to whom.
 
-use super::Slots;
+use std::collections::HashMap;
+
+use super::{Item, Slots};
 use crate::store::leases::{Gift, Peer};
 
+/// Shares work with nodes that have free threads.
+///
 /// `crowded` is the slots whose work is waiting for this node's threads. `turn` rotates the choice
 /// of peer, so that none is left out when there are fewer partitions than nodes.
 pub(super) fn gifts(mine: Slots, crowded: Slots, partitions: u32, peers: &[Peer], turn: usize) -> Vec<Gift> {
@@ -30,14 +34,37 @@ pub(super) fn gifts(mine: Slots, crowded: Slots, partitions: u32, peers: &[Peer]
     poorest.and_then(even_out).into_iter().collect()
 }
 
+/// After the number of partitions has changed, each goes whole to the owner of its first slot.
+pub(super) fn fragments(mine: Slots, partitions: u32, peers: &[Peer]) -> Vec<Gift> {
+    let gift = |partition: Slots| {
+        let owner = peers.iter().find(|peer| peer.accepts && peer.slots.meets(partition.lowest()))?;
+        Some(Gift { node: owner.node_id, slots: partition & mine })
+    };
+    mine.whole_partitions(partitions).into_iter().filter_map(gift).collect()
+}
+
+/// Partitions with items that this node cannot run go to a node that can, busy or not.
+pub(super) fn for_peers(
+    items: &[Item],
+    mine: Slots,
+    partitions: u32,
+    peers_for: &HashMap<String, i64>,
+) -> Vec<Gift> {
+    let gift = |slots: Slots| {
+        let item = items.iter().find(|item| item.ticket.slot.meets(slots))?;
+        Some(Gift { node: *peers_for.get(item.activity.as_deref()?)?, slots })
+    };
+    mine.partitions(partitions).into_iter().filter_map(gift).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    const ALL: Slots = Slots(-1);
+    const ALL: Slots = Slots::ALL;
 
     fn peer(node_id: i64, slots: Slots, has_room: bool) -> Peer {
-        Peer { node_id, slots, accepts: true, has_room, handed_over: Vec::new() }
+        Peer { node_id, slots, accepts: true, has_room, handed_over: Vec::new(), activities: Vec::new() }
     }
 
     fn sizes(gifts: &[Gift], partitions: u32) -> Vec<(i64, usize)> {

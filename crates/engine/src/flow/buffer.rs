@@ -4,6 +4,7 @@ use std::collections::{HashMap, VecDeque};
 use std::mem::take;
 use std::sync::Arc;
 
+use super::runnable::Runnable;
 use super::{Item, Slots, Ticket};
 
 #[derive(Default)]
@@ -11,8 +12,11 @@ pub(super) struct Buffer {
     /// By position: every item from its read until its outcome has committed.
     held: HashMap<i64, Held>,
     bytes: usize,
+    held_by_priority: [usize; 3],
     /// Items that only need a thread. A key has at most one here.
-    runnable: VecDeque<Item>,
+    runnable: Runnable,
+    /// Runnable items whose activity only another node has.
+    for_peers: Vec<Item>,
     lanes: HashMap<Arc<str>, Lane>,
     to_park: Vec<Ticket>,
     /// Runnable items that have an unfinished attempt. They wait for their turn without a thread.
@@ -22,8 +26,7 @@ pub(super) struct Buffer {
 }
 
 struct Held {
-    key: Option<Arc<str>>,
-    slot: Slots,
+    ticket: Ticket,
     bytes: usize,
 }
 
@@ -57,12 +60,20 @@ impl Buffer {
         self.bytes
     }
 
-    pub fn runnable(&self) -> &VecDeque<Item> {
+    pub fn len_of(&self, priority: usize) -> usize {
+        self.held_by_priority[priority]
+    }
+
+    pub fn for_peers(&self) -> &[Item] {
+        &self.for_peers
+    }
+
+    pub fn runnable(&self) -> &Runnable {
         &self.runnable
     }
 
-    pub fn has_suspects(&self) -> bool {
-        !self.suspects.is_empty()
+    pub fn has_suspect(&self, closed: Slots) -> bool {
+        self.suspects.front().is_some_and(|item| !item.ticket.slot.meets(closed))
     }
 
     pub fn take_suspect(&mut self) -> Option<Item> {
@@ -70,17 +81,22 @@ impl Buffer {
     }
 
     fn make_runnable(&mut self, item: Item) {
-        if item.unfinished > 0 { &mut self.suspects } else { &mut self.runnable }.push_back(item);
+        match item {
+            Item { is_for_a_peer: true, .. } => self.for_peers.push(item),
+            Item { unfinished: 1.., .. } => self.suspects.push_back(item),
+            _ => self.runnable.push(item),
+        }
     }
 
     /// Takes in an item that was read, unless it is already held. A key may have `share` waiting.
     pub fn admit(&mut self, item: Item, share: usize) {
-        let Ticket { position, key } = &item.ticket;
+        let Ticket { position, key, .. } = &item.ticket;
         if self.held.contains_key(position) || self.elsewhere.contains_key(position) {
             return;
         }
         let bytes = item.payload.as_ref().map_or(0, String::len);
-        self.held.insert(*position, Held { key: key.clone(), slot: item.slot, bytes });
+        self.held.insert(*position, Held { ticket: item.ticket.clone(), bytes });
+        self.held_by_priority[item.ticket.priority()] += 1;
         self.bytes += bytes;
         if let Some(key) = key {
             let lane = self.lanes.entry(key.clone()).or_default();
@@ -103,9 +119,13 @@ impl Buffer {
         self.elsewhere.len()
     }
 
-    /// The lowest position that was elsewhere and is not among `now`.
+    pub fn slots_elsewhere(&self) -> Slots {
+        self.elsewhere.values().map(|ticket| ticket.slot).collect()
+    }
+
+    /// The lowest number that was elsewhere and is not among `now`.
     pub fn first_ended_elsewhere(&self, now: &HashMap<i64, Ticket>) -> Option<i64> {
-        self.elsewhere.keys().filter(|position| !now.contains_key(position)).min().copied()
+        self.elsewhere.values().filter(|ticket| !now.contains_key(&ticket.position)).map(Ticket::number).min()
     }
 
     /// Holds these items' keys from now on, so that not even an earlier item of theirs can start.
@@ -126,8 +146,8 @@ impl Buffer {
     }
 
     /// The next item, and with it up to `most` in all that `can_share` a transaction, in key order.
-    pub fn take(&mut self, most: usize, can_share: impl Fn(&Item) -> bool) -> Vec<Item> {
-        let Some(first) = self.runnable.pop_front() else { return Vec::new() };
+    pub fn take(&mut self, most: usize, closed: Slots, can_share: impl Fn(&Item) -> bool) -> Vec<Item> {
+        let Some(first) = self.runnable.pop_if(closed, |_| true) else { return Vec::new() };
         let most = if most > 1 && can_share(&first) { most } else { 1 };
         let mut taken = vec![first];
         while taken.len() < most {
@@ -135,7 +155,7 @@ impl Buffer {
             let follower = key.and_then(|key| self.lanes.get_mut(key)).and_then(|lane| {
                 lane.waiting.pop_front_if(|item| can_share(item)).inspect(|_| lane.ahead += 1)
             });
-            match follower.or_else(|| self.runnable.pop_front_if(|item| can_share(item))) {
+            match follower.or_else(|| self.runnable.pop_if(closed, &can_share)) {
                 Some(item) => taken.push(item),
                 None => break,
             }
@@ -171,8 +191,15 @@ impl Buffer {
     }
 
     fn let_go(&mut self, ticket: &Ticket, leave: impl FnOnce(&mut Lane)) -> bool {
-        self.bytes -= self.held.remove(&ticket.position).map_or(0, |held| held.bytes);
+        self.forget(ticket);
         self.leave_lane(ticket, leave)
+    }
+
+    fn forget(&mut self, ticket: &Ticket) {
+        if let Some(held) = self.held.remove(&ticket.position) {
+            self.bytes -= held.bytes;
+            self.held_by_priority[ticket.priority()] -= 1;
+        }
     }
 
     fn leave_lane(&mut self, ticket: &Ticket, leave: impl FnOnce(&mut Lane)) -> bool {
@@ -195,13 +222,13 @@ impl Buffer {
         is_blocked
     }
 
-    /// Drops every item that has not started. Returns the lowest position that was held.
+    /// Drops every item that has not started. Returns the lowest number that was held.
     pub fn drop_unstarted(&mut self) -> Option<i64> {
-        let lowest = self.held.keys().min().copied();
-        for item in self.lanes.values_mut().flat_map(|lane| take(&mut lane.waiting)) {
-            self.bytes -= self.held.remove(&item.ticket.position).map_or(0, |held| held.bytes);
-        }
-        for item in take(&mut self.runnable).into_iter().chain(take(&mut self.suspects)) {
+        let lowest = self.held.values().map(|held| held.ticket.number()).min();
+        let waiting: Vec<Item> = self.lanes.values_mut().flat_map(|lane| take(&mut lane.waiting)).collect();
+        waiting.iter().for_each(|item| self.forget(&item.ticket));
+        for item in self.runnable.take_all().chain(take(&mut self.suspects)).chain(take(&mut self.for_peers))
+        {
             self.finish(&item.ticket);
         }
         for ticket in take(&mut self.to_park) {
@@ -220,9 +247,8 @@ impl Buffer {
 
     /// The items held in slots other than these, in order.
     pub fn held_outside(&self, slots: Slots) -> Vec<Ticket> {
-        let outside = self.held.iter().filter(|(_, held)| !slots.meets(held.slot));
-        let mut tickets: Vec<Ticket> =
-            outside.map(|(position, held)| Ticket { position: *position, key: held.key.clone() }).collect();
+        let outside = self.held.values().map(|held| &held.ticket).filter(|ticket| !slots.meets(ticket.slot));
+        let mut tickets: Vec<Ticket> = outside.cloned().collect();
         tickets.sort_unstable_by_key(|ticket| ticket.position);
         tickets
     }

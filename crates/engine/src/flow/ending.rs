@@ -1,12 +1,12 @@
 //! Turning the end of an attempt into an outcome: committing, rolling back, and judging a failure.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use backroom_model::{OnFailure, QueueProcessorRule};
 
 use super::item::Failed;
 use super::jobs::Outcome;
-use super::{Flow, Ticket};
+use super::{Done, Flow, Ticket};
 use crate::activity::{Failure, Transaction, Verdict};
 use crate::database::sqlstate;
 use crate::store::outcomes;
@@ -18,23 +18,14 @@ const CANCELLED: &str = "57014";
 pub(super) async fn end_transaction(
     flow: &Flow,
     mut transaction: Transaction,
-    result: Result<(), Failure>,
-    tickets: &[Ticket],
+    result: Result<Vec<Done>, Failure>,
     has_role: bool,
-    started: Instant,
 ) -> sqlx::Result<Result<Outcome, Failure>> {
-    let fence = async {
-        if has_role {
-            // Deferred triggers must fire with the activity's rights, and the fence needs Backroom's.
-            sqlx::query("select backroom.leave_access_group()").execute(&mut *transaction).await?;
-        }
-        outcomes::complete(&mut transaction, flow.member.id, flow.processor, tickets).await
-    };
     let outcome = match result {
-        Ok(()) => match fence.await {
+        Ok(done) => match fence(flow, &mut transaction, &done, has_role).await {
             Ok(true) => {
                 return match transaction.commit().await {
-                    Ok(()) => Ok(Ok(Outcome::Committed(started.elapsed()))),
+                    Ok(()) => Ok(Ok(Outcome::Committed(done))),
                     Err(cause) => blame(cause).map(Err),
                 };
             }
@@ -44,14 +35,24 @@ pub(super) async fn end_transaction(
         Err(failure) if failure.sqlstate.as_deref() == Some(READ_ONLY) => {
             return Err(std::io::Error::other(failure.error).into());
         }
-        Err(failure) => {
-            drop(fence);
-            Err(failure)
-        }
+        Err(failure) => Err(failure),
     };
     // This fails only if the connection has gone, and then that is what failed the activity.
     transaction.rollback().await?;
     Ok(outcome)
+}
+
+async fn fence(
+    flow: &Flow,
+    transaction: &mut Transaction,
+    done: &[Done],
+    has_role: bool,
+) -> sqlx::Result<bool> {
+    if has_role {
+        // Deferred triggers must fire with the activity's rights, and the fence needs Backroom's.
+        sqlx::query("select backroom.leave_access_group()").execute(&mut **transaction).await?;
+    }
+    outcomes::complete(transaction, flow.member.id, flow.processor, done).await
 }
 
 /// Tells a transaction that the activity spoiled, as by breaking a deferred constraint, from one
@@ -93,6 +94,7 @@ pub(super) fn judge(
     Outcome::Failed(Failed {
         ticket: ticket.clone(),
         error: failure.error,
+        log: failure.log,
         delay: delay.map(|delay| delay.as_secs_f64()),
         max_wait: (!uses_attempt).then_some(rule.max_wait.0.as_secs_f64()),
         // An item that only waits has not failed, so nothing may pass it.

@@ -1,6 +1,7 @@
 //! What passes between a flow and the database.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -10,15 +11,29 @@ use super::Slots;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Ticket {
     pub position: i64,
+    pub id: i64,
+    pub slot: Slots,
     pub key: Option<Arc<str>>,
+}
+
+impl Ticket {
+    /// A position is a number from the sequence, with the priority above these bits.
+    pub const NUMBER_BITS: u32 = 60;
+
+    pub fn number(&self) -> i64 {
+        self.position & ((1 << Self::NUMBER_BITS) - 1)
+    }
+
+    /// 0 for high, 1 for normal and 2 for low.
+    pub fn priority(&self) -> usize {
+        ((self.position >> Self::NUMBER_BITS) + 1) as usize
+    }
 }
 
 /// A row of `ready_items`.
 #[derive(Debug)]
 pub(crate) struct Item {
     pub ticket: Ticket,
-    pub id: i64,
-    pub slot: Slots,
     /// `None` when it was too large for its read. It is then fetched as the item starts.
     pub payload: Option<String>,
     pub size: u32,
@@ -29,13 +44,27 @@ pub(crate) struct Item {
     pub has_place: bool,
     pub key_is_blocked: bool,
     pub access_group: Option<Arc<str>>,
+    pub activity: Option<Arc<str>>,
+    /// This node lacks its activity, and another has it.
+    pub is_for_a_peer: bool,
 }
 
+#[derive(Clone)]
 pub(crate) struct ReadRequest {
     pub processor: i32,
+    pub priority: usize,
     pub slots: Slots,
     pub cursor: i64,
     pub limit: usize,
+}
+
+/// An attempt that succeeded.
+pub(crate) struct Done {
+    pub ticket: Ticket,
+    pub took: Duration,
+    pub log: Vec<String>,
+    /// How long the history keeps it, if at all.
+    pub keep_for: Option<Duration>,
 }
 
 /// An attempt that did not succeed, as `fail_items` takes it.
@@ -44,6 +73,7 @@ pub(crate) struct Failed {
     #[serde(flatten)]
     pub ticket: Ticket,
     pub error: String,
+    pub log: Vec<String>,
     /// The seconds until the next attempt. `None` breaks the item.
     pub delay: Option<f64>,
     /// Present when it uses no attempt: the seconds for which that may go on.
@@ -57,7 +87,7 @@ pub(crate) struct Failed {
 /// Outcomes that are written in one statement.
 #[derive(Default)]
 pub(crate) struct Batch {
-    pub done: Vec<Ticket>,
+    pub done: Vec<Done>,
     pub failed: Vec<Failed>,
     pub parked: Vec<Ticket>,
 }

@@ -1,12 +1,13 @@
 //! A flow's decisions on what its threads run, and what follows from each outcome.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
+use backroom_model::Ordering;
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::item::Failed;
-use super::{Batch, Item, Plan, State, Ticket};
+use super::{Batch, Done, Item, Plan, Slots, State, Ticket};
 
 /// Work for a thread: one item, or several that share a transaction.
 pub(super) struct Job {
@@ -21,9 +22,9 @@ pub(super) struct Job {
 
 pub(super) enum Outcome {
     /// It succeeded, and that is yet to be written.
-    Done,
-    /// It succeeded, in a transaction that took this long and also recorded that.
-    Committed(Duration),
+    Done(Vec<Done>),
+    /// It succeeded, in a transaction that also recorded that.
+    Committed(Vec<Done>),
     Failed(Failed),
     /// A shared transaction failed, which is no item's attempt.
     Unshare {
@@ -34,6 +35,28 @@ pub(super) enum Outcome {
 }
 
 impl State {
+    /// The number of partitions, if each may run only one item at a time.
+    fn exclusive_partitions(&self) -> Option<u32> {
+        self.plan
+            .as_ref()
+            .filter(|plan| plan.rule.ordering == Ordering::Partition)
+            .map(|plan| plan.rule.partitions)
+    }
+
+    /// The slots of partitions that are running an item, here or elsewhere, or are not wholly owned.
+    pub(super) fn closed_slots(&self) -> Slots {
+        let Some(count) = self.exclusive_partitions() else { return Slots::NONE };
+        let taken = self.running.iter().copied().collect::<Slots>() | self.buffer.slots_elsewhere();
+        (taken | Slots::ALL.without(self.ownership.slots)).whole_partitions(count).into_iter().collect()
+    }
+
+    /// How many runnable items could start together.
+    pub(super) fn startable(&self) -> usize {
+        let runnable = self.buffer.runnable();
+        let open = |count| runnable.slots().without(self.closed_slots()).partitions(count).len();
+        self.exclusive_partitions().map_or(runnable.len(), open)
+    }
+
     /// How many jobs may start now, threads apart.
     fn allowance(&mut self) -> u32 {
         let plan = self.plan.as_ref().filter(|_| self.ownership.has_lease());
@@ -43,9 +66,13 @@ impl State {
     /// Counts as running, and returns, the number of threads that should now be spawned.
     pub(super) fn claim_threads(&mut self) -> u32 {
         let free = self.thread_limit().saturating_sub(self.threads);
-        let suspect = self.buffer.has_suspects() && self.suspects_turn.available_permits() > 0;
-        let waiting = self.buffer.runnable().len() as u32 + u32::from(suspect);
-        if free == 0 || waiting <= self.starting {
+        if free == 0 {
+            return 0;
+        }
+        let suspect =
+            self.buffer.has_suspect(self.closed_slots()) && self.suspects_turn.available_permits() > 0;
+        let waiting = self.startable() as u32 + u32::from(suspect);
+        if waiting <= self.starting {
             return 0;
         }
         let wanted = waiting.min(self.allowance()).saturating_sub(self.starting).min(free);
@@ -69,13 +96,20 @@ impl State {
 
     fn take_job(&mut self) -> Option<Job> {
         let (plan, careful) = (self.plan.clone()?, self.ownership.is_careful());
-        let shares =
-            plan.activity.is_sql() && plan.lock.is_none() && plan.rule.rate_limit.is_none() && !careful;
-        let turn =
-            self.buffer.has_suspects().then(|| self.suspects_turn.clone().try_acquire_owned().ok()).flatten();
+        let (closed, is_exclusive) = (self.closed_slots(), self.exclusive_partitions().is_some());
+        let shares = plan.is_sql()
+            && plan.lock.is_none()
+            && plan.rule.rate_limit.is_none()
+            && !careful
+            && !is_exclusive;
+        let turn = self
+            .buffer
+            .has_suspect(closed)
+            .then(|| self.suspects_turn.clone().try_acquire_owned().ok())
+            .flatten();
         let items = match turn {
             Some(_) => Vec::from_iter(self.buffer.take_suspect()),
-            None => self.buffer.take(if shares { self.sharing.most } else { 1 }, |item| {
+            None => self.buffer.take(if shares { self.sharing.most } else { 1 }, closed, |item| {
                 let is_ordinary = item.payload.is_some() && item.access_group.is_none();
                 is_ordinary
                     && item.attempts + item.unfinished == 0
@@ -83,6 +117,8 @@ impl State {
             }),
         };
         let first = items.first()?;
+        self.running.extend(is_exclusive.then_some(first.ticket.slot));
+        let plan = first.activity.as_deref().and_then(|name| plan.named.get(name)).cloned().unwrap_or(plan);
         self.run_alone.remove(&first.ticket.position);
         let write_down = careful || first.unfinished > 0;
         if write_down {
@@ -91,14 +127,15 @@ impl State {
         Some(Job { plan, items, write_down, turn, start_at: self.limits.start() })
     }
 
-    pub(super) fn record(&mut self, mut tickets: Vec<Ticket>, outcome: Outcome) {
+    pub(super) fn record(&mut self, tickets: Vec<Ticket>, outcome: Outcome) {
+        self.running.retain(|slot| *slot != tickets[0].slot);
         self.written_down.remove(&tickets[0].position);
         self.limits.note_attempt(matches!(outcome, Outcome::Failed(Failed { is_unreachable: true, .. })));
         match outcome {
-            Outcome::Done => self.outcomes.done.append(&mut tickets),
-            Outcome::Committed(took) => {
-                self.sharing.succeeded(tickets.len(), took);
-                self.committed(Batch { done: tickets, ..Batch::default() });
+            Outcome::Done(done) => self.outcomes.done.extend(done),
+            Outcome::Committed(done) => {
+                self.sharing.succeeded(done.len(), done.iter().map(|item| item.took).sum());
+                self.committed(Batch { done, ..Batch::default() });
             }
             Outcome::Failed(failed) => {
                 if failed.blocks {

@@ -3,6 +3,7 @@
 //! [`state::State`] makes every decision, under one lock and with no I/O. The node's reader and
 //! heartbeat, and this flow's writer and threads, bring it news and carry out what it asks.
 
+mod attempt;
 mod balance;
 mod buffer;
 mod ending;
@@ -12,11 +13,13 @@ mod limits;
 mod lock;
 mod ownership;
 mod pace;
+mod runnable;
 mod slots;
 mod state;
 mod thread;
 mod writer;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -24,7 +27,7 @@ use backroom_model::QueueProcessorRule;
 use parking_lot::Mutex;
 use tokio::sync::{Notify, watch};
 
-pub(crate) use item::{Batch, Item, ReadRequest, Release, Ticket};
+pub(crate) use item::{Batch, Done, Item, ReadRequest, Release, Ticket};
 pub(crate) use pace::{FETCH_BYTES, PREFETCH_BYTES, RELEASE_SHARE};
 pub(crate) use slots::Slots;
 pub(crate) use state::State;
@@ -36,9 +39,18 @@ use crate::node::Member;
 /// How a processor is to be run now.
 pub(crate) struct Plan {
     pub rule: QueueProcessorRule,
-    pub activity: Activity,
+    /// `None` when this node lacks it, and for the standard processor itself.
+    pub activity: Option<Activity>,
     pub timeout: Duration,
     pub lock: Option<String>,
+    /// For the standard processor, a plan for each activity that its items may name.
+    pub named: HashMap<String, Arc<Plan>>,
+}
+
+impl Plan {
+    fn is_sql(&self) -> bool {
+        self.activity.as_ref().is_some_and(Activity::is_sql)
+    }
 }
 
 pub(crate) struct Flow {

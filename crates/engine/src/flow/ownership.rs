@@ -1,5 +1,6 @@
 //! A flow's side of the heartbeat: which slots it owns, what it reports and what it gives away.
 
+use std::collections::HashMap;
 use std::mem::{replace, take};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -10,6 +11,8 @@ use crate::store::leases::{Gift, Lease, Report, Starts};
 
 pub(super) struct Ownership {
     pub slots: Slots,
+    /// For each activity that this node lacks and another has, that node.
+    pub peers_for: HashMap<String, i64>,
 
     lease_until: Instant,
     /// The database asks for care, because a node has died.
@@ -25,6 +28,7 @@ impl Ownership {
     pub fn new() -> Self {
         Self {
             slots: Slots::NONE,
+            peers_for: HashMap::new(),
 
             lease_until: Instant::now(),
             after_death: false,
@@ -78,12 +82,12 @@ impl State {
         let rule = self.plan.as_ref().map(|plan| &plan.rule);
         let gap = rule.and_then(|rule| rule.rate_limit).map(|rate| rate.interval().as_secs_f64());
         // A full window stands for a backlog of any length.
-        let backlog = if self.is_dry || self.is_idle() { self.buffer.len() as u32 } else { 1_000_000 };
+        let backlog = if self.is_dry() || self.is_idle() { self.buffer.len() as u32 } else { 1_000_000 };
         let unstarted = if gap.is_some() { backlog.saturating_sub(self.threads) } else { 0 };
         Some(Report {
             processor: self.processor,
             accepts: rule.is_some(),
-            has_room: self.is_starving() && (self.is_dry || self.ownership.slots.is_empty()),
+            has_room: self.is_starving() && (self.is_dry() || self.ownership.slots.is_empty()),
             busy_threads: self.threads,
             threads: rule.map_or(0, |rule| rule.threads),
             max_concurrency: rule.and_then(|rule| rule.max_concurrency).map(u16::from),
@@ -110,11 +114,23 @@ impl State {
         let tickets = lease.peers.iter().flat_map(|peer| &peer.handed_over);
         let elsewhere = tickets.map(|ticket| (ticket.position, ticket.clone())).collect();
         // It may have ended with no outcome, or with one that blocks its key.
-        if let Some(position) = self.buffer.first_ended_elsewhere(&elsewhere) {
+        if let Some(number) = self.buffer.first_ended_elsewhere(&elsewhere) {
             self.reset();
-            self.rewind(position - 1);
+            self.rewind(number - 1);
         }
         self.buffer.set_elsewhere(elsewhere);
+        let is_lacking = |name: &&String| {
+            self.plan.iter().flat_map(|plan| plan.named.get(*name)).any(|plan| plan.activity.is_none())
+        };
+        let able = lease.peers.iter().filter(|peer| peer.accepts);
+        let peers_for = able
+            .flat_map(|peer| {
+                peer.activities.iter().filter(is_lacking).map(|name| (name.clone(), peer.node_id))
+            })
+            .collect();
+        if replace(&mut self.ownership.peers_for, peers_for) != self.ownership.peers_for {
+            self.reset();
+        }
         self.ownership.lease_until = until;
         self.limits.threads = lease.threads;
         self.ownership.after_death = lease.careful;
@@ -128,18 +144,18 @@ impl State {
     /// the next report gives them away.
     pub fn rebalance(&mut self, lease: &Lease) -> bool {
         let Some(partitions) = self.plan.as_ref().map(|plan| plan.rule.partitions) else { return false };
-        let waiting: Slots = self.buffer.runnable().iter().map(|item| item.slot).collect();
+        let waiting: Slots = self.buffer.runnable().slots().without(self.closed_slots());
         let is_crowded = !waiting.is_empty() && self.threads >= self.thread_limit();
         // A burst that is over by the next heartbeat is not worth a hand-over.
         let stays_crowded = replace(&mut self.ownership.was_crowded, is_crowded) && is_crowded;
         let crowded = if stays_crowded { waiting } else { Slots::NONE };
-        let gifts = balance::gifts(
-            self.ownership.slots,
-            crowded,
-            partitions,
-            &lease.peers,
-            self.ownership.hand_overs,
-        );
+        let Ownership { slots, peers_for, hand_overs, .. } = &self.ownership;
+        let reasons = [
+            balance::fragments(*slots, partitions, &lease.peers),
+            balance::for_peers(self.buffer.for_peers(), *slots, partitions, peers_for),
+            balance::gifts(*slots, crowded, partitions, &lease.peers, *hand_overs),
+        ];
+        let gifts = reasons.into_iter().find(|gifts| !gifts.is_empty()).unwrap_or_default();
         self.ownership.hand_overs += usize::from(!gifts.is_empty());
         self.set_slots(self.ownership.slots.without(gifts.iter().map(|gift| gift.slots).collect()));
         self.ownership.gifts = gifts;

@@ -10,6 +10,7 @@ pub(crate) struct Slots(pub i64);
 
 impl Slots {
     pub const NONE: Self = Self(0);
+    pub const ALL: Self = Self(-1);
 
     pub fn only(slot: i16) -> Self {
         Self(1 << (slot & 63))
@@ -25,6 +26,15 @@ impl Slots {
 
     pub fn without(self, other: Self) -> Self {
         Self(self.0 & !other.0)
+    }
+
+    /// The partitions that have any of these slots.
+    pub fn whole_partitions(self, count: u32) -> Vec<Self> {
+        Self::ALL.partitions(count).into_iter().filter(|partition| partition.meets(self)).collect()
+    }
+
+    pub fn lowest(self) -> Self {
+        Self(self.0 & self.0.wrapping_neg())
     }
 
     /// These slots, grouped by partition. Slot `s` is in partition `s % count`.

@@ -13,7 +13,7 @@ use super::buffer::Buffer;
 use super::limits::Limits;
 use super::ownership::Ownership;
 use super::pace::{RELEASE_SHARE, Sharing, Window};
-use super::{Batch, Item, Plan, ReadRequest, Release};
+use super::{Batch, Item, Plan, ReadRequest, Release, Slots};
 
 /// Beyond this many, handed-over items are quick ones, and their keys need no room of their own.
 const MOST_KEYS_ELSEWHERE: usize = 1000;
@@ -26,12 +26,12 @@ pub(crate) struct State {
     pub(super) limits: Limits,
     pub(super) buffer: Buffer,
     pub(super) window: Window,
-    /// Every ready item up to this position is held, but for late commits, which rewind it.
-    cursor: i64,
-    /// The last read found less than it asked for.
-    pub(super) is_dry: bool,
+    /// One for each priority.
+    cursors: [Cursor; 3],
     read: Option<ReadInFlight>,
     pub(super) threads: u32,
+    /// Under `ordering = "partition"`, the slot of each running item.
+    pub(super) running: Vec<Slots>,
     /// Threads that have been spawned and have not yet taken an item.
     pub(super) starting: u32,
     pub(super) sharing: Sharing,
@@ -43,6 +43,14 @@ pub(crate) struct State {
     pub(super) outcomes: Batch,
     pub(super) is_writing: bool,
     pub(super) wants_release: bool,
+}
+
+#[derive(Default)]
+struct Cursor {
+    /// Every ready item up to this number is held, but for late commits, which rewind it.
+    number: i64,
+    /// The last read found less than it asked for.
+    is_dry: bool,
 }
 
 #[derive(Default)]
@@ -63,8 +71,8 @@ impl State {
             limits: Limits::default(),
             buffer: Buffer::default(),
             window: Window::new(),
-            cursor: 0,
-            is_dry: false,
+            cursors: Default::default(),
+            running: Vec::new(),
             read: None,
             threads: 0,
             starting: 0,
@@ -78,16 +86,25 @@ impl State {
     }
 
     pub(super) fn reset(&mut self) {
-        let lowest = self.buffer.drop_unstarted();
-        self.rewind(lowest.map_or(self.cursor, |position| position - 1));
-        self.is_dry = false;
+        if let Some(lowest) = self.buffer.drop_unstarted() {
+            self.rewind(lowest - 1);
+        }
+        self.expect_more();
         if let Some(read) = &mut self.read {
             read.is_stale = true;
         }
     }
 
-    pub fn rewind(&mut self, position: i64) {
-        self.cursor = self.cursor.min(position);
+    pub fn rewind(&mut self, number: i64) {
+        self.cursors.iter_mut().for_each(|cursor| cursor.number = cursor.number.min(number));
+    }
+
+    pub(super) fn expect_more(&mut self) {
+        self.cursors.iter_mut().for_each(|cursor| cursor.is_dry = false);
+    }
+
+    pub(super) fn is_dry(&self) -> bool {
+        self.cursors.iter().all(|cursor| cursor.is_dry)
     }
 
     pub fn is_idle(&self) -> bool {
@@ -104,7 +121,7 @@ impl State {
 
     /// It has a free thread and nothing to give it.
     pub(super) fn is_starving(&self) -> bool {
-        self.buffer.runnable().is_empty() && self.threads < self.thread_limit()
+        self.threads < self.thread_limit() && self.startable() == 0
     }
 
     pub(super) fn fit_window(&mut self) {
@@ -116,43 +133,52 @@ impl State {
         }
     }
 
-    /// How many items are worth reading now.
-    fn room(&self) -> usize {
-        let room = self.window.size.saturating_sub(self.buffer.len());
+    /// How many items of a priority are worth reading now. Each has a window to itself.
+    fn room(&self, priority: usize) -> usize {
+        let room = self.window.size.saturating_sub(self.buffer.len_of(priority));
         let worthwhile = room >= self.window.size / 4 || self.is_starving();
         if worthwhile && !self.ownership.slots.is_empty() { room } else { 0 }
     }
 
     /// There is more to read, and room for it.
     pub fn is_behind(&self) -> bool {
-        !self.is_dry && self.read.is_none() && self.room() > 0
+        self.read.is_none()
+            && (0..3).any(|priority| !self.cursors[priority].is_dry && self.room(priority) > 0)
     }
 
-    pub fn begin_read(&mut self, last_position: i64) -> Option<ReadRequest> {
-        self.is_dry |= self.cursor >= last_position;
-        // Asking for little leaves the read's bytes to the flows that are busy.
-        let limit =
-            if self.is_dry { self.room().min(RELEASE_SHARE.max(self.window.size / 8)) } else { self.room() };
-        (limit > 0 && self.cursor < last_position).then(|| {
-            self.read = Some(ReadInFlight::default());
-            ReadRequest { processor: self.processor, slots: self.ownership.slots, cursor: self.cursor, limit }
-        })
+    pub fn begin_read(&mut self, last_number: i64) -> Vec<ReadRequest> {
+        let mut requests = Vec::new();
+        for priority in 0..3 {
+            let (room, held, cursor) =
+                (self.room(priority), self.buffer.len_of(priority), &mut self.cursors[priority]);
+            cursor.is_dry |= cursor.number >= last_number;
+            // Asking for little leaves the read's bytes to those that are busy.
+            let limit = if cursor.is_dry { room.min(RELEASE_SHARE.max(held)) } else { room };
+            if limit > 0 && cursor.number < last_number {
+                let (processor, slots) = (self.processor, self.ownership.slots);
+                requests.push(ReadRequest { processor, priority, slots, cursor: cursor.number, limit });
+            }
+        }
+        self.read = (!requests.is_empty()).then(ReadInFlight::default);
+        requests
     }
 
-    /// Takes in what a read up to `last_position` returned, which is `None` if it failed.
-    pub fn end_read(&mut self, request: &ReadRequest, items: Option<Vec<Item>>, last_position: i64) {
+    /// Takes in what a read up to `last_number` returned, which is nothing if it failed.
+    pub fn end_read(&mut self, replies: impl Iterator<Item = (ReadRequest, Vec<Item>)>, last_number: i64) {
         let Some(read) = self.read.take() else { return };
-        if let Some(items) = items.filter(|_| !read.is_stale) {
-            self.is_dry = items.len() < request.limit;
-            self.cursor =
-                items.last().filter(|_| !self.is_dry).map_or(last_position, |item| item.ticket.position);
+        for (request, items) in replies.filter(|_| !read.is_stale) {
+            let is_dry = items.len() < request.limit;
+            let number = items.last().filter(|_| !is_dry).map_or(last_number, |item| item.ticket.number());
+            self.cursors[request.priority] = Cursor { number, is_dry };
             if let Some(usual) =
                 items.iter().map(|item| item.size as usize).sum::<usize>().checked_div(items.len())
             {
                 self.window.usual_payload = usual;
+                self.fit_window();
             }
-            self.fit_window();
-            for item in items {
+            for mut item in items {
+                item.is_for_a_peer =
+                    item.activity.as_deref().is_some_and(|name| self.ownership.peers_for.contains_key(name));
                 self.buffer.admit(item, self.window.share);
             }
         }
@@ -173,7 +199,7 @@ impl State {
         self.is_writing = !batch.is_empty();
         let release = || Release {
             slots: self.ownership.slots,
-            cursor: self.cursor,
+            cursor: self.cursors.iter().map(|cursor| cursor.number).min().unwrap_or(0),
             busy_keys: self.buffer.busy_keys(),
         };
         (batch, take(&mut self.wants_release).then(release))
@@ -184,8 +210,8 @@ impl State {
             return read.committed.push(batch);
         }
         self.window.finished += batch.done.len() + batch.failed.len() + batch.parked.len();
-        for ticket in &batch.done {
-            self.wants_release |= self.buffer.finish(ticket);
+        for done in &batch.done {
+            self.wants_release |= self.buffer.finish(&done.ticket);
         }
         for failed in &batch.failed {
             self.wants_release |= self.buffer.finish(&failed.ticket) && !failed.blocks;

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use backroom_model::Span;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::ending::{end_transaction, judge};
+use super::attempt::attempt;
+use super::ending::judge;
 use super::jobs::{Job, Outcome};
-use super::{FETCH_BYTES, Flow, Item, Plan, Ticket, lock};
-use crate::activity::{Attempt, Begun, Failure, Verdict};
-use crate::store::{outcomes, reading};
+use super::{FETCH_BYTES, Flow, Item, Ticket, lock};
+use crate::activity::{Failure, Verdict};
+use crate::store::{outcomes, reading, rules};
 
 /// How long a suspect keeps others waiting. One that has lived this long is probably innocent.
 const LONGEST_TURN: Duration = Duration::from_secs(60);
@@ -46,7 +46,7 @@ async fn cut_off(flow: &Arc<Flow>, cause: sqlx::Error) -> Outcome {
 /// An error is the loss of a connection, which is not the item's failure.
 async fn run(flow: &Flow, job: Job, tickets: &[Ticket]) -> sqlx::Result<Outcome> {
     let Job { plan, mut items, write_down, turn, start_at } = job;
-    let (id, attempts, unfinished) = (items[0].id, items[0].attempts, items[0].unfinished);
+    let (id, attempts, unfinished) = (items[0].ticket.id, items[0].attempts, items[0].unfinished);
     let judge = |failure: Failure| judge(&plan.rule, tickets, attempts + 1, failure);
     // A first unfinished attempt may be a neighbour's doing. Later ones are made one at a time on
     // each node, so they are the item's own.
@@ -55,13 +55,16 @@ async fn run(flow: &Flow, job: Job, tickets: &[Ticket]) -> sqlx::Result<Outcome>
             format!("its node or its database connection died during each of the last {unfinished} attempts");
         return Ok(judge(Failure::new(error).with(Verdict::ForGood)));
     }
+    let Some(activity) = &plan.activity else {
+        return Box::pin(lacking(flow, items[0].activity.as_deref().unwrap_or_default())).await.map(judge);
+    };
     let _turn = turn.map(|turn| {
         AbortOnDropHandle::new(tokio::spawn(async move {
             tokio::time::sleep(LONGEST_TURN).await;
             drop(turn);
         }))
     });
-    let fetch = items[0].payload.is_none() && !(plan.activity.is_sql() && items[0].size > LARGEST_IN_ROW);
+    let fetch = items[0].payload.is_none() && !(plan.is_sql() && items[0].size > LARGEST_IN_ROW);
     if (write_down || fetch) && !Box::pin(prepare(flow, &mut items[0], fetch, write_down)).await? {
         return Ok(Outcome::Unknown);
     }
@@ -69,11 +72,11 @@ async fn run(flow: &Flow, job: Job, tickets: &[Ticket]) -> sqlx::Result<Outcome>
         tokio::time::sleep_until(time.into()).await;
     }
     let result = match &plan.lock {
-        None => attempt(flow, &plan, items, tickets).await,
+        None => attempt(flow, &plan, activity, items, tickets).await,
         Some(name) => {
             let locked = async {
                 let result = match lock::take(flow, name, id).await {
-                    Ok(Ok(())) => attempt(flow, &plan, items, tickets).await,
+                    Ok(Ok(())) => attempt(flow, &plan, activity, items, tickets).await,
                     Ok(Err(failure)) => return Ok(Err(failure)),
                     Err(cause) => Err(cause),
                 };
@@ -102,54 +105,14 @@ async fn prepare(flow: &Flow, item: &mut Item, fetch: bool, write_down: bool) ->
     Ok(is_ready && (!fetch || item.payload.is_some()) && flow.look(|state| state.ownership.has_lease()))
 }
 
-/// Runs the activity until it ends, times out or is cancelled, and ends its transaction.
-async fn attempt(
-    flow: &Flow,
-    plan: &Plan,
-    items: Vec<Item>,
-    tickets: &[Ticket],
-) -> sqlx::Result<Result<Outcome, Failure>> {
-    let (transaction, slot) = Attempt::transaction_slot().await;
-    let (first, started) = (&items[0], Instant::now());
-    let is_suspect = first.unfinished > 0;
-    let access_group =
-        first.access_group.clone().or_else(|| plan.rule.access_group.as_deref().map(Arc::from));
-    let has_role = access_group.is_some() && !plan.activity.is_sql();
-    let attempt = Attempt {
-        id: first.id,
-        number: first.attempts + 1,
-        revision: first.revision,
-        key: first.ticket.key.clone(),
-        access_group,
-        resources: flow.member.resources.clone(),
-        transaction,
-    };
-    let is_cancelled = |positions: &Vec<i64>| positions.contains(&tickets[0].position);
-    let cancellation = || Failure::new("an operator cancelled it").with(Verdict::ForGood);
-    if is_cancelled(&flow.cancelled.borrow()) {
-        return Ok(Err(cancellation()));
-    }
-    let ran = tokio::select! {
-        biased;
-        result = plan.activity.run(attempt, items.into_iter().filter_map(|item| item.payload).collect()) => Ok(result),
-        // These start only if the activity has to wait.
-        () = async { drop(flow.cancelled.subscribe().wait_for(is_cancelled).await) } => Err(cancellation()),
-        () = async { tokio::time::sleep(plan.timeout).await } => Err(Failure::new(format!("it timed out after {}", Span(plan.timeout)))),
-    };
-    let begun = slot.lock().await.take();
-    let (transaction, result) = match (begun, ran) {
-        (begun, Err(stopped)) => {
-            if let Some(Begun { backend: Ok(backend), .. }) = &begun {
-                Box::pin(flow.member.resources.terminate(*backend)).await?;
-            }
-            return Ok(Err(stopped));
-        }
-        (Some(Begun { transaction, backend }), Ok(result)) => {
-            (transaction, backend.map_err(Failure::from).and(result))
-        }
-        // A suspect's outcome must be safe before the next one starts.
-        (None, Ok(Ok(()))) if is_suspect => (Box::pin(flow.member.resources.begin()).await, Ok(())),
-        (None, Ok(result)) => return Ok(result.map(|()| Outcome::Done)),
-    };
-    Box::pin(end_transaction(flow, transaction, result, tickets, has_role, started)).await
+/// Why an item of the standard processor has no activity on this node.
+async fn lacking(flow: &Flow, name: &str) -> sqlx::Result<Failure> {
+    // Its rule may be newer than what this node has heard of.
+    Ok(if rules::may_be_named(&mut *flow.member.resources.begin().await, name).await? {
+        let failure = Failure::new(format!("no live node has the activity \"{name}\"")).with(Verdict::Later);
+        Failure { retry_after: Some(Duration::from_secs(2)), ..failure }
+    } else {
+        Failure::new(format!("there is no activity named \"{name}\" with allow_by_name = true"))
+            .with(Verdict::ForGood)
+    })
 }

@@ -43,7 +43,7 @@ pub(crate) async fn write_outcomes(flow: Arc<Flow>) {
             let has_more = backoff.check(released).await.unwrap_or(false);
             flow.update(|state| {
                 state.wants_release |= has_more;
-                state.is_dry = false;
+                state.expect_more();
             });
         }
     }

@@ -1,6 +1,6 @@
 //! A node's options, and starting it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::time::{Duration, Instant};
 
 use backroom_model::operations::ApplyMode;
@@ -19,6 +19,7 @@ pub(crate) struct Settings {
     pub name: String,
     pub node_types: Vec<String>,
     pub functions: HashMap<String, RustActivity>,
+    pub commands: BTreeMap<String, ActivityRule>,
     pub secrets: Secrets,
     pub lease: Duration,
     pub grace: Duration,
@@ -42,6 +43,7 @@ impl NodeBuilder {
             name: format!("{}:{}", host.to_string_lossy(), std::process::id()),
             node_types: vec![QueueProcessorRule::DEFAULT_NODE_TYPE.to_owned()],
             functions: HashMap::new(),
+            commands: BTreeMap::new(),
             secrets: Secrets::default(),
             lease: Duration::from_secs(10),
             grace: Duration::from_secs(25),
@@ -74,11 +76,18 @@ impl NodeBuilder {
     }
 
     /// Declares rules, which are applied as the node starts.
-    pub fn rules(mut self, rules: Rules) -> Self {
+    pub fn rules(mut self, mut rules: Rules) -> Self {
+        self = self.commands(rules.take_commands());
         self.rules.rule_set = rules.rule_set.or(self.rules.rule_set);
         self.rules.setting.extend(rules.setting);
         self.rules.activity.extend(rules.activity);
         self.rules.queue_processor.extend(rules.queue_processor);
+        self
+    }
+
+    /// Gives the node the commands of rules that were applied apart from it. See [`Rules::take_commands`].
+    pub fn commands(mut self, commands: BTreeMap<String, ActivityRule>) -> Self {
+        self.settings.commands.extend(commands);
         self
     }
 

@@ -1,22 +1,18 @@
 //! The heartbeat: it renews the node's leases, moves partitions, and follows changes to the rules.
 
+use std::collections::HashMap;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use backroom_model::{ActivityRule, Error, QueueProcessorRule, Result};
-use serde::Deserialize;
+use serde_json::Value;
 use tokio::task::JoinSet;
 
-use super::builder::Settings;
 use super::link::Link;
 use super::session::Session;
-use super::{Backoff, housekeeping};
-use crate::activity::Activity;
-use crate::flow::{Flow, Plan, State, write_outcomes};
+use super::{Backoff, housekeeping, plans};
+use crate::flow::{Flow, State, write_outcomes};
 use crate::store::leases::{self, Lease, Orders};
 use crate::store::rules::{self, InForce};
-
-const USUAL_TIMEOUT: Duration = Duration::from_secs(15 * 60);
 
 /// Returns when the node has been taken for dead, or a writer has panicked.
 pub(super) async fn run(session: Rc<Session>) {
@@ -88,7 +84,8 @@ impl Heart {
             member.resources.set_settings(self.link.call(rules::settings).await?);
             let in_force =
                 self.link.call(async |link| rules::in_force(link, &member.settings.name).await).await?;
-            in_force.into_iter().for_each(|processor| self.follow(processor));
+            let activities = self.link.call(rules::activities).await?;
+            in_force.into_iter().for_each(|processor| self.follow(processor, &activities));
             self.rules_version = Some(orders.rules_version);
             return Ok(Next::BeatAgain);
         }
@@ -119,9 +116,9 @@ impl Heart {
         has_gifts
     }
 
-    fn follow(&mut self, processor: InForce) {
+    fn follow(&mut self, processor: InForce, activities: &HashMap<String, Value>) {
         let member = &self.session.member;
-        let plan = plan(&processor, &member.settings).unwrap_or_else(|error| {
+        let plan = plans::plan(&processor, activities, &member.settings).unwrap_or_else(|error| {
             tracing::error!("this node cannot run \"{}\": {error}", processor.name);
             None
         });
@@ -136,16 +133,4 @@ impl Heart {
             flow.update(|state| state.set_plan(plan));
         }
     }
-}
-
-/// `None` when the processor is switched off, is for other nodes, or needs a function that this one lacks.
-fn plan(processor: &InForce, settings: &Settings) -> Result<Option<Plan>> {
-    let rule = QueueProcessorRule::deserialize(&processor.rule).map_err(Error::internal)?;
-    if processor.is_halted || !rule.enabled || !settings.node_types.contains(&rule.node_type) {
-        return Ok(None);
-    }
-    let activity = ActivityRule::deserialize(&processor.activity).map_err(Error::internal)?;
-    let (timeout, lock) = (activity.timeout.map_or(USUAL_TIMEOUT, |span| span.0), activity.lock.clone());
-    let activity = Activity::new(&activity, settings.functions.get(&rule.activity))?;
-    Ok(activity.map(|activity| Plan { rule, activity, timeout, lock }))
 }

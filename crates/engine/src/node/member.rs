@@ -40,8 +40,10 @@ impl Member {
         // Whoever retires this member finds its connections by this name.
         let name = format!("backroom node {:016x}", RandomState::new().hash_one(&settings.name));
         let connection = settings.connection.clone().application_name(&name);
+        let activities: Vec<&str> =
+            settings.functions.keys().chain(settings.commands.keys()).map(String::as_str).collect();
         let join = async |link: &mut _| {
-            leases::join(link, &settings.name, &settings.node_types, settings.lease).await
+            leases::join(link, &settings.name, &settings.node_types, &activities, settings.lease).await
         };
         let id = Link::new(&connection).call(join).await?;
         let resources = {

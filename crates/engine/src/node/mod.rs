@@ -10,6 +10,7 @@ mod link;
 mod listener;
 mod member;
 mod open_transactions;
+mod plans;
 mod reader;
 mod session;
 

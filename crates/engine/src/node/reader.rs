@@ -57,19 +57,20 @@ async fn read(session: &Session, link: &mut Link, open: &mut OpenTransactions) -
     }
     let (last, flows) = (sample.last_position, session.flows());
     let held: usize = flows.iter().map(|flow| flow.look(State::held_bytes)).sum();
-    let (flows, requests): (Vec<_>, Vec<_>) = flows
-        .into_iter()
-        .filter_map(|flow| flow.update(|state| state.begin_read(last)).map(|request| (flow, request)))
-        .unzip();
+    let asked: Vec<_> = flows.iter().map(|flow| flow.update(|state| state.begin_read(last))).collect();
+    let requests = asked.concat();
     let rows: usize = requests.iter().map(|request| request.limit).sum();
     let Some(largest) = PREFETCH_BYTES.saturating_sub(held).checked_div(rows) else { return Ok(false) };
 
-    let mut read =
+    let read =
         link.call(async |link| reading::read(link, &requests, largest, last, open.to_columns()).await).await;
     let found = read.iter().flatten().any(|items| !items.is_empty());
-    for (index, (flow, request)) in flows.iter().zip(&requests).enumerate() {
-        let items = read.as_mut().ok().map(|items| std::mem::take(&mut items[index]));
-        flow.update(|state| state.end_read(request, items, last));
+    let (result, mut lists) = match read {
+        Ok(lists) => (Ok(found), lists.into_iter()),
+        Err(cause) => (Err(cause), Vec::new().into_iter()),
+    };
+    for (flow, requests) in flows.iter().zip(asked).filter(|(_, requests)| !requests.is_empty()) {
+        flow.update(|state| state.end_read(requests.into_iter().zip(&mut lists), last));
     }
-    read.map(|_| found)
+    result
 }

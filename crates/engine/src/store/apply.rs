@@ -65,6 +65,11 @@ fn checked(rules: &Rules) -> Result<ByName<Keys>> {
         Ok(())
     }
     rules.rule_set.as_deref().map_or(Ok(()), check_name)?;
+    if let Some(name) = rules.clone().take_commands().keys().next() {
+        return Err(Error::invalid(format!(
+            "activity \"{name}\" is a command, which only a rules file on a node can define"
+        )));
+    }
     let mut all = ByName::new();
     add(&mut all, RuleKind::Setting, &rules.setting, check_setting)?;
     add(&mut all, RuleKind::Activity, &rules.activity, check_activity)?;
@@ -109,10 +114,15 @@ fn changes(set: Option<&str>, given: &ByName<Keys>, stored: &ByName<Stored>) -> 
         }
     }
     let is_dropped = |(id, old): &(&_, &Stored)| {
-        set.is_some() && old.rule_set.as_deref() == set && !given.contains_key(id)
+        set.is_some() && old.rule_set.as_deref() == set && !given.contains_key(id) && !is_standard(id)
     };
     stored.iter().filter(is_dropped).for_each(|(id, _)| note(id, Action::Drop, Vec::new()));
     Ok(changes)
+}
+
+/// It cannot be dropped. A set that leaves it out lets go of it as it stands.
+fn is_standard((kind, name): &(RuleKind, String)) -> bool {
+    *kind == RuleKind::QueueProcessor && name == backroom_model::QueueProcessorRule::STANDARD
 }
 
 fn differences(old: &Stored, declared: &Keys) -> Vec<KeyChange> {
@@ -161,12 +171,14 @@ async fn write(connection: &mut PgConnection, set: Option<&str>, given: &ByName<
     let statement = "with given as (
              select * from jsonb_to_recordset($2) as given (kind text, name text, declared jsonb)
          ), dropped as (
-             update backroom.rules set dropped = true, rule_set = null, override = '{}', notes = '{}'
+             update backroom.rules set dropped = (kind, name) <> ('queue_processor', 'standard'), rule_set = null
              where rule_set = $1 and (kind, name) not in (select kind, name from given)
          )
          insert into backroom.rules as rule (kind, name, rule_set, declared) select kind, name, $1, declared from given
          on conflict (kind, name) do update
-         set declared = excluded.declared, rule_set = coalesce($1, rule.rule_set), dropped = false
+         set declared = excluded.declared, rule_set = coalesce($1, rule.rule_set), dropped = false,
+             override = case when rule.dropped then '{}' else rule.override end,
+             notes = case when rule.dropped then '{}' else rule.notes end
          where rule.declared <> excluded.declared or rule.dropped or rule.rule_set is null and $1 is not null";
     sqlx::query(statement).bind(set).bind(Value::from_iter(rows)).execute(connection).await.map(drop)
 }

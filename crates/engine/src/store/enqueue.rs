@@ -1,6 +1,6 @@
 //! Queueing from Rust. REST and the command line come through here too.
 
-use backroom_model::{NewItem, Result};
+use backroom_model::{NewItem, Priority, Result};
 use sqlx::PgExecutor;
 
 use crate::explain;
@@ -17,16 +17,20 @@ pub async fn enqueue_many(
     processor: &str,
     items: &[NewItem],
 ) -> Result<Vec<Option<i64>>> {
-    sqlx::query_scalar("select backroom.enqueue_many($1, $2::text[], null, null, null, $3, $4, $5, $6)")
-        .bind(processor)
-        .bind(items.iter().map(|item| item.payload.as_str()).collect::<Vec<_>>())
-        .bind(if_any(items, |item| item.key.as_deref()))
-        .bind(if_any(items, |item| item.run_at))
-        .bind(if_any(items, |item| item.unique_key.as_deref()))
-        .bind(if_any(items, |item| item.access_group.as_deref()))
-        .fetch_one(executor)
-        .await
-        .map_err(explain)
+    sqlx::query_scalar(
+        "select backroom.enqueue_many($1, $2::text[], null, null, null, null, null, $3, $4, $5, $6, $7, $8)",
+    )
+    .bind(processor)
+    .bind(items.iter().map(|item| item.payload.as_str()).collect::<Vec<_>>())
+    .bind(if_any(items, |item| item.key.as_deref()))
+    .bind(if_any(items, |item| item.run_at))
+    .bind(if_any(items, |item| item.unique_key.as_deref()))
+    .bind(if_any(items, |item| item.priority.map(Priority::as_str)))
+    .bind(if_any(items, |item| item.activity.as_deref()))
+    .bind(if_any(items, |item| item.access_group.as_deref()))
+    .fetch_one(executor)
+    .await
+    .map_err(explain)
 }
 
 /// An option of every item, or nothing to send when no item has it.

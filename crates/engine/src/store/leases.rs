@@ -65,22 +65,25 @@ pub(crate) struct Peer {
     pub accepts: bool,
     pub has_room: bool,
     pub handed_over: Vec<Ticket>,
+    pub activities: Vec<String>,
 }
 
 pub(crate) async fn join(
     connection: &mut PgConnection,
     name: &str,
     node_types: &[String],
+    activities: &[&str],
     lease: Duration,
 ) -> sqlx::Result<i64> {
     sqlx::query_scalar(
-        "insert into backroom.nodes (name, node_types, connection_name, expires_at)
-         values ($1, $2, current_setting('application_name'), now() + make_interval(secs => $3))
+        "insert into backroom.nodes (name, node_types, connection_name, expires_at, activities)
+         values ($1, $2, current_setting('application_name'), now() + make_interval(secs => $3), $4)
          returning id",
     )
     .bind(name)
     .bind(node_types)
     .bind(lease.as_secs_f64())
+    .bind(activities)
     .fetch_one(connection)
     .await
 }

@@ -1,42 +1,59 @@
 //! The statements that record what became of items.
 
+use std::collections::HashMap;
+
 use sqlx::PgConnection;
+use sqlx::types::Json;
 
-use crate::flow::{Batch, RELEASE_SHARE, Release, Ticket};
+use crate::flow::{Batch, Done, RELEASE_SHARE, Release};
 
-fn positions<'a>(tickets: impl IntoIterator<Item = &'a Ticket>) -> Vec<i64> {
-    tickets.into_iter().map(|ticket| ticket.position).collect()
-}
-
-/// The fence of an activity's own transaction, which may commit only if this returns true.
+/// Records items as processed. Returns false if some item already had an outcome, in which case an
+/// activity's own transaction must not commit.
 pub(crate) async fn complete(
     connection: &mut PgConnection,
     node: i64,
     processor: i32,
-    tickets: &[Ticket],
+    done: &[Done],
 ) -> sqlx::Result<bool> {
-    let query = sqlx::query_scalar("select backroom.complete_items($1, $2, $3)");
-    let completed: i32 =
-        query.bind(node).bind(processor).bind(positions(tickets)).fetch_one(connection).await?;
-    Ok(completed as usize == tickets.len())
+    let has_keys = done.iter().any(|item| item.ticket.key.is_some());
+    let logs: HashMap<i64, &[String]> = done
+        .iter()
+        .filter(|item| !item.log.is_empty())
+        .map(|item| (item.ticket.id, item.log.as_slice()))
+        .collect();
+    let completed: i32 = sqlx::query_scalar("select backroom.complete_items($1, $2, $3, $4, $5, $6, $7, $8)")
+        .bind(node)
+        .bind(processor)
+        .bind(done.iter().map(|item| item.ticket.position).collect::<Vec<_>>())
+        .bind(done.last().and_then(|item| item.keep_for).map(|age| age.as_secs_f64()))
+        .bind(done.iter().map(|item| item.ticket.id).collect::<Vec<_>>())
+        .bind(has_keys.then(|| done.iter().map(|item| item.ticket.key.as_deref()).collect::<Vec<_>>()))
+        .bind(done.iter().map(|item| item.took.as_secs_f32()).collect::<Vec<_>>())
+        .bind(Json(logs))
+        .fetch_one(connection)
+        .await?;
+    Ok(completed as usize == done.len())
 }
 
-/// Returns false if some item already had an outcome.
+/// Writes a batch. Returns false if some item already had an outcome.
 pub(crate) async fn settle(
     connection: &mut PgConnection,
     node: i64,
     processor: i32,
     batch: &Batch,
 ) -> sqlx::Result<bool> {
-    let settled: i32 = sqlx::query_scalar("select backroom.settle_items($1, $2, $3, $4, $5)")
+    let agreed = batch.done.is_empty() || complete(connection, node, processor, &batch.done).await?;
+    if batch.failed.is_empty() && batch.parked.is_empty() {
+        return Ok(agreed);
+    }
+    let failed: i32 = sqlx::query_scalar("select backroom.settle_items($1, $2, $3, $4)")
         .bind(node)
         .bind(processor)
-        .bind(positions(&batch.done))
-        .bind(sqlx::types::Json(&batch.failed))
-        .bind(positions(&batch.parked))
+        .bind(Json(&batch.failed))
+        .bind(batch.parked.iter().map(|ticket| ticket.position).collect::<Vec<_>>())
         .fetch_one(connection)
         .await?;
-    Ok(settled as usize == batch.done.len() + batch.failed.len())
+    Ok(agreed && failed as usize == batch.failed.len())
 }
 
 /// Returns whether more keys may be due.

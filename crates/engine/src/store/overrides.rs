@@ -26,10 +26,10 @@ pub async fn override_processor(
     // Each value is read as a file's would be, and stored as a file's is, so that "60s" equals "1m".
     let mut checked = Map::new();
     for (key, value) in values {
-        let alone = serde_json::json!({ "activity": name, key: value });
+        let alone = serde_json::json!({ key: value });
         let rule: QueueProcessorRule = serde_json::from_value(alone)
             .map_err(|cause| Error::invalid(reword(&cause.to_string(), Some(key))))?;
-        rules::check_queue_processor(name, &rule)?;
+        backroom_model::check_name(&rule.node_type)?;
         checked.insert(key.clone(), serde_json::to_value(rule).map_err(Error::internal)?[key].take());
     }
     change(connection, RuleKind::QueueProcessor, name, Some(&[]), checked, reason.as_deref(), *expires_in)

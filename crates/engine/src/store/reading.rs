@@ -20,7 +20,7 @@ pub(crate) async fn sample(connection: &mut PgConnection) -> sqlx::Result<Sample
     sqlx::query_as("select * from backroom.sample_positions()").fetch_one(connection).await
 }
 
-/// Returns the items for each request, in order of position. Requests are in order of processor.
+/// Returns the items for each request, in order of position.
 pub(crate) async fn read(
     connection: &mut PgConnection,
     requests: &[ReadRequest],
@@ -29,9 +29,15 @@ pub(crate) async fn read(
     (open, floors): (Vec<i64>, Vec<i64>),
 ) -> sqlx::Result<Vec<Vec<Item>>> {
     let mut items: Vec<Vec<Item>> = requests.iter().map(|_| Vec::new()).collect();
-    let mut rows = sqlx::query("select * from backroom.read_ready($1, $2, $3, $4, $5, $6, $7, $8)")
+    let mut rows = sqlx::query("select * from backroom.read_ready($1, $2, $3, $4, $5, $6, $7, $8, $9)")
         .bind(requests.iter().map(|request| request.processor).collect::<Vec<_>>())
         .bind(requests.iter().map(|request| request.slots.0).collect::<Vec<_>>())
+        .bind(
+            requests
+                .iter()
+                .map(|request| (request.priority as i64 - 1) << Ticket::NUMBER_BITS)
+                .collect::<Vec<_>>(),
+        )
         .bind(requests.iter().map(|request| request.cursor).collect::<Vec<_>>())
         .bind(requests.iter().map(|request| request.limit as i32).collect::<Vec<_>>())
         .bind(largest_payload as i32)
@@ -40,20 +46,22 @@ pub(crate) async fn read(
         .bind(floors)
         .fetch(connection);
     while let Some(row) = rows.try_next().await? {
-        let processor: i32 = row.try_get(0)?;
-        if let Ok(index) = requests.binary_search_by_key(&processor, |request| request.processor) {
-            items[index].push(item_of(&row)?);
-        }
+        let request: i64 = row.try_get(0)?;
+        items[request as usize - 1].push(item_of(&row)?);
     }
     Ok(items)
 }
 
 fn item_of(row: &PgRow) -> sqlx::Result<Item> {
     let count = |column: usize| row.try_get(column).map(i32::unsigned_abs);
+    let text = |column: usize| row.try_get::<Option<&str>, _>(column).map(|text| text.map(Arc::from));
     Ok(Item {
-        ticket: Ticket { position: row.try_get(1)?, key: row.try_get::<Option<&str>, _>(4)?.map(Arc::from) },
-        id: row.try_get(2)?,
-        slot: Slots::only(row.try_get(3)?),
+        ticket: Ticket {
+            position: row.try_get(1)?,
+            id: row.try_get(2)?,
+            slot: Slots::only(row.try_get(3)?),
+            key: text(4)?,
+        },
         payload: row.try_get(5)?,
         size: count(6)?,
         attempts: count(7)?,
@@ -61,7 +69,9 @@ fn item_of(row: &PgRow) -> sqlx::Result<Item> {
         unfinished: count(9)?,
         has_place: row.try_get(10)?,
         key_is_blocked: row.try_get(11)?,
-        access_group: row.try_get::<Option<&str>, _>(12)?.map(Arc::from),
+        access_group: text(12)?,
+        activity: text(13)?,
+        is_for_a_peer: false,
     })
 }
 

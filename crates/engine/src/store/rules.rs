@@ -29,7 +29,11 @@ pub(crate) fn check_activity(name: &str, rule: &ActivityRule) -> Result<()> {
 
 pub(crate) fn check_queue_processor(name: &str, rule: &QueueProcessorRule) -> Result<()> {
     check_name(name)?;
-    if rule.activity.is_empty() {
+    let is_standard = name == QueueProcessorRule::STANDARD;
+    if is_standard && !rule.activity.is_empty() {
+        return Err(Error::invalid("the standard processor takes no activity: each of its items names one"));
+    }
+    if !is_standard && rule.activity.is_empty() {
         return Err(Error::invalid(format!("queue processor \"{name}\" needs an activity = \"NAME\"")));
     }
     // To PostgreSQL, the role "none" is Backroom's own.
@@ -98,25 +102,23 @@ pub(crate) async fn rust_activities(connection: &mut PgConnection) -> Result<BTr
     sqlx::query_scalar(statement).fetch_all(connection).await.map(BTreeSet::from_iter).map_err(explain)
 }
 
-/// A queue processor's rule and its activity's, as they are in force.
+/// A queue processor's rule as it is in force.
 #[derive(sqlx::FromRow)]
 pub(crate) struct InForce {
     pub id: i32,
     pub name: String,
     pub rule: Value,
-    pub activity: Value,
     /// It is dropped, or stopped on this node.
     pub is_halted: bool,
 }
 
 pub(crate) async fn in_force(connection: &mut PgConnection, node_name: &str) -> sqlx::Result<Vec<InForce>> {
     sqlx::query_as(
-        "select processor.id, processor.name, rule.in_force as rule, activity.in_force as activity,
+        "select processor.id, processor.name, rule.in_force as rule,
              rule.dropped or flow.stopped or $1 = any (flow.stopped_on) as is_halted
          from backroom.processors processor
          join backroom.data_flows flow on flow.processor_id = processor.id
-         join backroom.rules rule on rule.kind = 'queue_processor' and rule.name = processor.name
-         join backroom.rules activity on activity.kind = 'activity' and activity.name = rule.in_force ->> 'activity'",
+         join backroom.rules rule on rule.kind = 'queue_processor' and rule.name = processor.name",
     )
     .bind(node_name)
     .fetch_all(connection)
@@ -128,4 +130,14 @@ pub(crate) async fn settings(connection: &mut PgConnection) -> sqlx::Result<Hash
         .fetch_all(connection)
         .await
         .map(HashMap::from_iter)
+}
+
+pub(crate) async fn activities(connection: &mut PgConnection) -> sqlx::Result<HashMap<String, Value>> {
+    let statement = "select name, in_force from backroom.rules where kind = 'activity' and not dropped";
+    sqlx::query_as(statement).fetch_all(connection).await.map(HashMap::from_iter)
+}
+
+pub(crate) async fn may_be_named(connection: &mut PgConnection, activity: &str) -> sqlx::Result<bool> {
+    let statement = "select from backroom.rules where kind = 'activity' and name = $1 and not dropped and in_force ? 'allow_by_name'";
+    Ok(sqlx::query(statement).bind(activity).fetch_optional(connection).await?.is_some())
 }

@@ -23,12 +23,12 @@ async fn hot_statements_keep_their_plans_when_statistics_say_that_the_tables_are
         let last = "array[currval('backroom.positions')]";
         format!(
             "select backroom.enqueue('p', '1', key => '{key}');
-             select backroom.read_ready('{{1}}', '{{-1}}', array[currval('backroom.positions') - 1], '{{9}}', 99, 1e9::bigint, '{{}}', '{{}}');
-             select backroom.settle_items(1, 1, '{{}}', jsonb_build_array(jsonb_build_object(
+             select backroom.read_ready('{{1}}', '{{-1}}', '{{0}}', array[currval('backroom.positions') - 1], '{{9}}', 99, 1e9::bigint, '{{}}', '{{}}');
+             select backroom.settle_items(1, 1, jsonb_build_array(jsonb_build_object(
                  'position', currval('backroom.positions'), 'error', 'e', 'delay', 0, 'blocks', true
              )), '{{}}');
              select backroom.promote_due_items(9);
-             select backroom.settle_items(1, 1, '{{}}', '[]', {last});
+             select backroom.settle_items(1, 1, '[]', {last});
              select backroom.release_keys(1, 1, -1, 1e9::bigint, '{{}}', 32, 9);
              select backroom.complete_items(1, 1, {last})"
         )

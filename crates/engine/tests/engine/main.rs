@@ -2,20 +2,24 @@
 
 mod access_groups;
 mod chaos;
+mod command_activity;
 mod crashes;
 mod data;
 mod database;
 mod endings;
+mod history;
 mod http_activity;
 mod keys;
 mod limits;
 mod mending;
 mod overrides;
 mod ownership;
+mod priorities;
 mod queueing;
 mod retries;
 mod rules;
 mod rust_activity;
 mod sql_activity;
+mod standard;
 mod support;
 mod unique_keys;

@@ -109,7 +109,7 @@ async fn a_set_changes_only_its_own_rules_and_dropping_one_keeps_its_items() {
         processors::list(&mut *db.connection().await, &ListQueueProcessors::default()).await.unwrap().items;
     assert_eq!(
         listed.iter().map(|p| (&*p.name, p.state, p.ready)).collect::<Vec<_>>(),
-        [("p", QueueProcessorState::Dropped, 1)]
+        [("p", QueueProcessorState::Dropped, 1), ("standard", QueueProcessorState::Running, 0)]
     );
     assert_eq!(
         enqueue(db.pool(), "p", NewItem::new(&2).unwrap()).await.unwrap_err().kind,
@@ -148,7 +148,9 @@ async fn an_export_round_trips() {
                 .unwrap();
         let text = write_rules(&exported).unwrap();
         let expected = backroom_engine::Rules { rule_set, ..parse_rules(&declared, "rules").unwrap() };
-        assert_eq!(parse_rules(&text, "export").unwrap(), expected);
+        let mut read_back = parse_rules(&text, "export").unwrap();
+        assert_eq!(read_back.queue_processor.remove("standard").is_some(), expected.rule_set.is_none());
+        assert_eq!(read_back, expected);
         assert!(db.apply(&text).await.is_empty());
     }
 }
@@ -169,7 +171,7 @@ async fn a_flow_stops_on_one_node_or_all_and_its_running_items_finish() {
     assert_eq!(set(Some("west"), true).await.unwrap_err().kind, ErrorKind::NotFound);
 
     assert_eq!(commit(Some("north"), true).await.stopped_on, ["north"]);
-    db.until_count("backroom.leases where node_id = 2 and slots = -1", 1).await;
+    db.until_count("backroom.leases where processor_id = 1 and node_id = 2 and slots = -1", 1).await;
     commit(None, true).await;
     assert_eq!(set(Some("north"), false).await.unwrap_err().kind, ErrorKind::Conflict);
     db.until_owners(0).await;

@@ -51,7 +51,7 @@ async fn shutdown_hands_over_at_once_and_keeps_beating_while_an_item_finishes() 
     let _staying = gate.on(db.node()).start().await.unwrap();
     let shutdown = tokio::spawn(leaving.shutdown());
 
-    db.until_count("backroom.leases where slots = -1 and node_id = 2", 1).await;
+    db.until_count("backroom.leases where processor_id = 1 and slots = -1 and node_id = 2", 1).await;
     queue(&db, r#"{"n": 2}"#, Some("k")).await;
     queue(&db, r#"{"n": 0}"#, None).await;
     db.until_count("backroom.nodes where started_at < now() - interval '5 seconds'", 2).await;
@@ -110,7 +110,7 @@ async fn an_earlier_item_of_its_key_waits_for_one_that_was_handed_over() {
 
     let _staying = gate.on(db.node()).start().await.unwrap();
     let shutdown = tokio::spawn(leaving.shutdown());
-    db.until_count("backroom.leases where slots = -1 and node_id = 2", 1).await;
+    db.until_count("backroom.leases where processor_id = 1 and slots = -1 and node_id = 2", 1).await;
     after_heartbeats(&db, 4).await;
     gate.open();
     shutdown.await.unwrap();

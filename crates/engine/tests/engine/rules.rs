@@ -79,7 +79,7 @@ async fn rules_built_in_rust_are_checked_and_applied_whole_or_not_at_all() {
             .message
             .contains("out of range")
     );
-    assert_eq!(db.count("backroom.rules").await, 0);
+    assert_eq!(db.count("backroom.rules where name <> 'standard'").await, 0);
 }
 
 #[tokio::test]

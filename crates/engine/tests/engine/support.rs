@@ -7,7 +7,7 @@ use backroom_engine::store::broken;
 use backroom_engine::{ActivityResult, Attempt, NodeBuilder, Payload};
 use backroom_model::BrokenItem;
 use backroom_model::operations::{
-    BrokenFilter, EditBrokenItem, GetBrokenItem, RemoveBrokenItems, RequeueBrokenItems,
+    BrokenFilter, EditBrokenItem, GetBrokenItem, ListHistory, RemoveBrokenItems, RequeueBrokenItems,
 };
 use backroom_testkit::{TestDatabase, until_equal};
 use serde_json::Value;
@@ -115,4 +115,12 @@ pub async fn assert_nothing_left_behind(db: &TestDatabase) {
     for table in ["blocked_keys", "failed_attempts", "large_payloads", "original_payloads"] {
         db.until_count(&format!("backroom.{table}"), 0).await;
     }
+}
+
+pub async fn history(
+    db: &TestDatabase,
+    request: ListHistory,
+) -> backroom_model::Page<backroom_model::ProcessedItem> {
+    let request = ListHistory { processor: "p".into(), ..request };
+    backroom_engine::store::items::history(&mut *db.connection().await, &request).await.unwrap()
 }

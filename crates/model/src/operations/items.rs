@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::{About, Operation};
 use crate::Permission::{Operate, Queue, Read};
 use crate::text::counted;
-use crate::{BrokenItem, Item, ItemState, NewItem, Page, Payload};
+use crate::{BrokenItem, Item, ItemState, NewItem, Page, Payload, ProcessedItem};
 
 /// Queues all of the items or none. Over REST, the body is `items`, or a single item.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -200,4 +200,20 @@ impl Operation for CancelItem {
     fn summary(&self, _: &Cancelling) -> String {
         format!("Asked for item {} to be cancelled. It will be broken, unless it finishes first.", self.id)
     }
+}
+
+/// Lists recently processed items, newest first: all, or those with this `id` or `key`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ListHistory {
+    pub processor: String,
+    pub id: Option<i64>,
+    pub key: Option<String>,
+    pub cursor: Option<String>,
+    pub limit: Option<u32>,
+}
+
+impl Operation for ListHistory {
+    type Reply = Page<ProcessedItem>;
+    const ABOUT: About = About::get("list-history", Read, "/queue-processors/{processor}/history");
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Span;
 
-/// Exactly one of `sql`, `http` and `rust` is set.
+/// Exactly one of the kinds of activity is set.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct ActivityRule {
@@ -20,22 +20,32 @@ pub struct ActivityRule {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub rust: bool,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub headers: BTreeMap<String, HeaderValue>,
+    pub headers: BTreeMap<String, RuleValue>,
     /// The secret that signs the body of an HTTP request.
     pub sign_with: Option<SecretName>,
+    /// A program and its arguments. The database only ever holds an empty list, which stands for
+    /// the command that a node has under this name in a rules file of its own.
+    pub command: Option<Vec<String>>,
+    pub directory: Option<std::path::PathBuf>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub env: BTreeMap<String, RuleValue>,
+    /// Whether an item of the standard processor may name it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub allow_by_name: bool,
     /// How long an attempt may take. The default is 15 minutes.
     pub timeout: Option<Span>,
     /// A name that one attempt in the cluster holds at a time.
     pub lock: Option<String>,
 }
 
+/// The value of a header or of an environment variable.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(
     untagged,
     deny_unknown_fields,
-    expecting = "a header is text, { setting = \"NAME\" }, or { secret = \"BACKROOM_SECRET_NAME\" } with an optional prefix"
+    expecting = "a value is text, { setting = \"NAME\" }, or { secret = \"BACKROOM_SECRET_NAME\" } with an optional prefix"
 )]
-pub enum HeaderValue {
+pub enum RuleValue {
     Text(String),
     Setting {
         setting: String,

@@ -14,7 +14,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-pub use activity::{ActivityRule, HeaderValue, SecretName};
+pub use activity::{ActivityRule, RuleValue, SecretName};
 pub use change::{Action, KeyChange, Override, RuleChange};
 pub use queue_processor::{OnFailure, Ordering, QueueProcessorRule, When};
 pub use rate::Rate;
@@ -34,6 +34,23 @@ pub struct Rules {
     pub activity: BTreeMap<String, ActivityRule>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub queue_processor: BTreeMap<String, QueueProcessorRule>,
+}
+
+impl Rules {
+    /// Takes out what commands run, which only a node's own files may say, and leaves their names.
+    pub fn take_commands(&mut self) -> BTreeMap<String, ActivityRule> {
+        let is_command = |rule: &ActivityRule| rule.command.as_ref().is_some_and(|words| !words.is_empty());
+        let take = |(name, rule): (&String, &mut ActivityRule)| {
+            let stored = ActivityRule {
+                command: Some(Vec::new()),
+                directory: None,
+                env: BTreeMap::new(),
+                ..rule.clone()
+            };
+            (name.clone(), std::mem::replace(rule, stored))
+        };
+        self.activity.iter_mut().filter(|(_, rule)| is_command(rule)).map(take).collect()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -11,6 +11,8 @@ use super::{Rate, Span};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct QueueProcessorRule {
+    /// Empty for the standard processor alone.
+    #[serde(skip_serializing_if = "String::is_empty")]
     pub activity: String,
     pub description: Option<String>,
     pub group: Option<String>,
@@ -45,6 +47,9 @@ pub struct QueueProcessorRule {
     pub access_group: Option<String>,
     /// Those that an item may choose.
     pub access_groups: Vec<String>,
+    /// About how many processed items are remembered, and for how long.
+    pub history_items: u32,
+    pub history_age: Span,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -59,6 +64,8 @@ pub enum When {
 #[serde(rename_all = "lowercase")]
 pub enum Ordering {
     Key,
+    /// One item of each partition at a time, in the whole cluster.
+    Partition,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -93,11 +100,15 @@ impl Default for QueueProcessorRule {
             pause_on_outage: false,
             access_group: None,
             access_groups: Vec::new(),
+            history_items: 100_000,
+            history_age: Span(Duration::from_secs(86_400)),
         }
     }
 }
 
 impl QueueProcessorRule {
+    /// The processor that always exists, and whose items name their own activities.
+    pub const STANDARD: &str = "standard";
     pub const DEFAULT_NODE_TYPE: &str = "BackgroundProcessing";
 
     /// The default rule for an activity.

@@ -1,0 +1,79 @@
+//! One attempt: the activity runs until it ends, times out or is cancelled.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use backroom_model::Span;
+
+use super::ending::end_transaction;
+use super::jobs::Outcome;
+use super::{Done, Flow, Item, Plan, Ticket};
+use crate::activity::{Activity, Attempt, Begun, Failure, Verdict};
+
+pub(super) async fn attempt(
+    flow: &Flow,
+    plan: &Plan,
+    activity: &Activity,
+    items: Vec<Item>,
+    tickets: &[Ticket],
+) -> sqlx::Result<Result<Outcome, Failure>> {
+    let (leavings, left) = Attempt::new_leavings().await;
+    let (first, started) = (&items[0], Instant::now());
+    let is_suspect = first.unfinished > 0;
+    let access_group =
+        first.access_group.clone().or_else(|| plan.rule.access_group.as_deref().map(Arc::from));
+    let has_role = access_group.is_some() && !activity.is_sql();
+    let attempt = Attempt {
+        id: first.ticket.id,
+        number: first.attempts + 1,
+        revision: first.revision,
+        key: first.ticket.key.clone(),
+        access_group,
+        resources: flow.member.resources.clone(),
+        leavings,
+    };
+    let is_cancelled = |positions: &Vec<i64>| positions.contains(&tickets[0].position);
+    let cancellation = || Failure::new("an operator cancelled it").with(Verdict::ForGood);
+    if is_cancelled(&flow.cancelled.borrow()) {
+        return Ok(Err(cancellation()));
+    }
+    let payloads = items.into_iter().filter_map(|item| item.payload).collect();
+    let (result, was_stopped) = tokio::select! {
+        biased;
+        result = activity.run(attempt, payloads) => (result, false),
+        // These start only if the activity has to wait.
+        () = async { drop(flow.cancelled.subscribe().wait_for(is_cancelled).await) } => (Err(cancellation()), true),
+        () = async { tokio::time::sleep(plan.timeout).await } => {
+            (Err(Failure::new(format!("it timed out after {}", Span(plan.timeout)))), true)
+        }
+    };
+    let left = std::mem::take(&mut *left.lock().await);
+    let log = left.log.map(|log| log.take()).unwrap_or_default();
+    let result = match result {
+        Ok(()) => Ok(done(plan, tickets, started, log)),
+        Err(failure) => Err(Failure { log, ..failure }),
+    };
+
+    let (transaction, result) = match left.begun {
+        Some(Begun { backend: Ok(backend), transaction }) if was_stopped => {
+            // A rollback would wait for the query that it is running.
+            Box::pin(flow.member.resources.terminate(backend)).await?;
+            drop(transaction);
+            return Ok(result.map(Outcome::Done));
+        }
+        Some(Begun { transaction, backend }) => (transaction, backend.map_err(Failure::from).and(result)),
+        // A suspect's outcome must be safe before the next one starts.
+        None if is_suspect && result.is_ok() => (Box::pin(flow.member.resources.begin()).await, result),
+        None => return Ok(result.map(Outcome::Done)),
+    };
+    Box::pin(end_transaction(flow, transaction, result, has_role)).await
+}
+
+fn done(plan: &Plan, tickets: &[Ticket], started: Instant, mut log: Vec<String>) -> Vec<Done> {
+    let took = started.elapsed() / tickets.len() as u32;
+    let keep_for = (plan.rule.history_items > 0).then_some(plan.rule.history_age.0);
+    tickets
+        .iter()
+        .map(|ticket| Done { ticket: ticket.clone(), took, log: std::mem::take(&mut log), keep_for })
+        .collect()
+}
