@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Python, for the benchmarks and their linters.
+# Python, for the benchmarks, an example, the tests' SMTP server and their linters.
 
 # Sets `python` to the interpreter's name.
 need_python() { need python find_python apt=python3-venv apt_version=3.11 brew=python@3.13 conda=python=3.13; }
@@ -18,3 +18,6 @@ make_venv() {
   say "Installing the Python packages of $2 into $1"
   "$python" -m venv "$1" && "$1/bin/pip" install -q -r "$2"
 }
+
+# need_venv FOLDER REQUIREMENTS: makes it only when the requirements have changed.
+need_venv() { when_changed "$1/.sum" "$(cksum <"$2")" make_venv "$1" "$2"; }

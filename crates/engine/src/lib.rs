@@ -30,7 +30,7 @@ mod rules_file;
 pub mod store;
 
 pub use activity::{ActivityResult, Attempt, ComeBackLater, FailedForGood};
-pub use backroom_model::{
+pub use backroom_model::{EmailRule,
     ActivityRule, Error, ErrorKind, NewItem, OnFailure, Payload, Priority, QueueProcessorRule, Result, Rules,
     SettingRule, Span, When,
 };

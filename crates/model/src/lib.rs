@@ -20,3 +20,4 @@ pub use rules::{
     Action, ActivityRule, KeyChange, OnFailure, Ordering, Override, QueueProcessorRule, Rate, RuleChange,
     RuleKind, RuleValue, Rules, SecretName, Setting, SettingRule, Span, When, check_name,
 };
+pub use rules::{Addresses, EmailRule};

@@ -2,6 +2,7 @@
 
 mod attempt;
 mod command;
+mod email;
 mod failure;
 mod http;
 mod log;
@@ -26,6 +27,7 @@ pub(crate) use secrets::Secrets;
 pub(crate) enum Activity {
     Sql(String),
     Http(Box<http::HttpActivity>),
+    Email(Box<email::EmailActivity>),
     Rust(RustActivity),
     Command(Box<ActivityRule>),
 }
@@ -36,7 +38,7 @@ impl Activity {
             return Err(Error::invalid("timeout must be more than zero"));
         }
         rule.lock.as_deref().map_or(Ok(()), backroom_model::check_name)?;
-        let kinds = [rule.sql.is_some(), rule.http.is_some(), rule.command.is_some(), rule.rust];
+        let kinds = [rule.sql.is_some(), rule.http.is_some(), rule.command.is_some(), rule.email.is_some(), rule.rust];
         let problem = if kinds.into_iter().filter(|is_given| *is_given).count() != 1 {
             "give exactly one of sql, http, command, email and rust = true"
         } else if rule.http.is_none() && (!rule.headers.is_empty() || rule.sign_with.is_some()) {
@@ -64,7 +66,8 @@ impl Activity {
             ActivityRule { http: Some(url), .. } => {
                 Some(Self::Http(Box::new(http::HttpActivity::new(url, rule)?)))
             }
-            // Whatever the database says the command is, it is not run.
+            ActivityRule { email: Some(email), .. } => Some(Self::Email(Box::new(email::EmailActivity::new(email)?))),
+// Whatever the database says the command is, it is not run.
             ActivityRule { command: Some(_), .. } => command.map(|own| Self::Command(Box::new(own.clone()))),
             _ => function.cloned().map(Self::Rust),
         })
@@ -82,6 +85,7 @@ impl Activity {
             Self::Sql(statement) => Box::pin(sql::run(statement, attempt, payloads)).await,
             Self::Http(http) => Box::pin(http.run(attempt, payloads.swap_remove(0))).await,
             Self::Command(rule) => Box::pin(command::run(rule, attempt, payloads.swap_remove(0))).await,
+            Self::Email(email) => Box::pin(email.run(attempt, payloads.swap_remove(0))).await,
             Self::Rust(function) => function.run(attempt, payloads.swap_remove(0)).await,
         }
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::Span;
+use super::{EmailRule, Span};
 
 /// Exactly one of the kinds of activity is set.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -16,6 +16,7 @@ pub struct ActivityRule {
     pub sql: Option<String>,
     /// The URL that the payload is posted to.
     pub http: Option<String>,
+    pub email: Option<Box<EmailRule>>,
     /// True for a function that a program registers under this name.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub rust: bool,

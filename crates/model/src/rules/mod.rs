@@ -4,6 +4,7 @@
 
 mod activity;
 mod change;
+mod email;
 mod queue_processor;
 mod rate;
 mod setting;
@@ -16,6 +17,7 @@ use serde::{Deserialize, Serialize};
 
 pub use activity::{ActivityRule, RuleValue, SecretName};
 pub use change::{Action, KeyChange, Override, RuleChange};
+pub use email::{Addresses, EmailRule};
 pub use queue_processor::{OnFailure, Ordering, QueueProcessorRule, When};
 pub use rate::Rate;
 pub use setting::{Setting, SettingRule};
