@@ -1,4 +1,4 @@
-// Lint rules for the browser tests and the benchmarks' Node adapter.
+// Lint rules for the browser tests, the benchmarks' Node adapter and the Node example.
 // ESLint sees nothing above its working folder, so `npm run lint` runs it from the repository's root.
 import js from "@eslint/js";
 import { defineConfig, globalIgnores } from "eslint/config";

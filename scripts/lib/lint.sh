@@ -12,13 +12,14 @@ lint_shell() {
 have_shellcheck() { have shellcheck; }
 
 lint_python() {
-  local venv=$cache/python-linters
-  when_changed "$venv/.sum" "$(fingerprint "$root/bench" requirements-lint.txt python/requirements.txt)" \
+  local venv=$cache/python-linters folders=(bench examples/python crates/engine/tests/smtp)
+  when_changed "$venv/.sum" "$(fingerprint "$root" bench/requirements-lint.txt \
+    {bench/python,examples/python,crates/engine/tests/smtp}/requirements.txt)" \
     make_venv "$venv" "$root/bench/requirements-lint.txt"
   say "Linting the Python"
-  in_root "$venv/bin/ruff" format --no-cache --check bench
-  in_root "$venv/bin/ruff" check --no-cache bench
-  in_root "$venv/bin/mypy" --config-file bench/pyproject.toml --cache-dir "$venv/mypy-cache" bench
+  in_root "$venv/bin/ruff" format --no-cache --config bench/pyproject.toml --check "${folders[@]}"
+  in_root "$venv/bin/ruff" check --no-cache --config bench/pyproject.toml "${folders[@]}"
+  in_root "$venv/bin/mypy" --config-file bench/pyproject.toml --cache-dir "$venv/mypy-cache" "${folders[@]}"
 }
 
 lint_typescript() {

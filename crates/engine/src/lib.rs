@@ -25,6 +25,7 @@ mod activity;
 mod address;
 mod database;
 mod flow;
+mod idle;
 mod node;
 mod rules_file;
 pub mod store;

@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
+use axum::response::Redirect;
+use axum::routing::get;
 use backroom::Site;
 use backroom_app::paths;
 use backroom_engine::{Node, NodeBuilder, read_rules};
@@ -69,6 +71,7 @@ pub async fn run(options: Options, location: &Location, is_demo: bool) -> Result
 
     let (shutdown, base_path) = (CancellationToken::new(), options.base_path.unwrap_or_default());
     let url = format!("http://{}{base_path}", reachable(listener.local_addr()?));
+    let home = (!base_path.is_empty()).then(|| Redirect::to(&base_path));
     let is_ready = Box::new(node.readiness());
     let router = backroom::router(Site {
         admin: client.admin.clone(),
@@ -76,8 +79,8 @@ pub async fn run(options: Options, location: &Location, is_demo: bool) -> Result
         is_ready,
         shutdown: shutdown.clone(),
     });
-    let serving =
-        axum::serve(listener, router.await?).with_graceful_shutdown(shutdown.clone().cancelled_owned());
+    let router = home.into_iter().fold(router.await?, |router, home| router.route("/", get(home)));
+    let serving = axum::serve(listener, router).with_graceful_shutdown(shutdown.clone().cancelled_owned());
     let serving = tokio::spawn(serving.into_future());
 
     say(format!("Backroom is running at {url}{}", paths::QUEUE_PROCESSORS))?;

@@ -76,6 +76,7 @@ impl Web {
     }
 }
 
+/// With a base path it has no route outside that path, so it can be merged into an application's router.
 pub async fn router(mut site: Site) -> Result<Router> {
     // This fails only if the program has already given Leptos an executor.
     let _ = any_spawner::Executor::init_tokio();
@@ -103,12 +104,10 @@ pub async fn router(mut site: Site) -> Result<Router> {
         .route("/healthz", get("ok\n"))
         .route("/readyz", get(readiness));
     let site = match base.as_str() {
-        "" => site,
-        base => {
-            Router::new().nest(base, site).route(base, home.clone()).route(&format!("{base}/"), home.clone())
-        }
+        "" => site.route("/", home),
+        base => Router::new().nest(base, site).route(base, home.clone()).route(&format!("{base}/"), home),
     };
-    let mut site = site.route("/", home).with_state(web);
+    let mut site = site.with_state(web);
     for (name, value) in [
         (header::CACHE_CONTROL, "no-store"),
         (header::REFERRER_POLICY, "same-origin"),

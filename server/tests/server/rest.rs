@@ -46,6 +46,8 @@ async fn reply(request: RequestBuilder) -> (u16, Value) {
 async fn items_are_queued_listed_and_mended() {
     let api = Api::start(&["--base-path", "ops/jobs/"]).await;
     assert!(api.server.url.ends_with("/ops/jobs"));
+    let root = crate::support::http().get(api.server.url.replace("ops/jobs", "")).send().await.unwrap();
+    assert_eq!(root.headers()["location"], "/ops/jobs");
     assert_eq!(api.post(&format!("{P}/disable"), "").await, (200, json!({"enabled": false})));
     api.db.until_owners(0).await;
     assert_eq!(

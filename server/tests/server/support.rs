@@ -90,7 +90,7 @@ impl Server {
 }
 
 #[allow(deprecated, reason = "it is the provider that the engine uses")]
-fn http() -> reqwest::Client {
+pub fn http() -> reqwest::Client {
     static CLIENT: std::sync::LazyLock<reqwest::Client> = std::sync::LazyLock::new(|| {
         let _ = rustls::crypto::ring::default_provider().install_default();
         let client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());

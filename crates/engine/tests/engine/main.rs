@@ -10,6 +10,7 @@ mod email_activity;
 mod endings;
 mod history;
 mod http_activity;
+mod idle;
 mod keys;
 mod limits;
 mod mending;
