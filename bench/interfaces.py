@@ -12,8 +12,9 @@ from functools import partial
 from statistics import median
 from threading import Thread
 from time import monotonic as now
+from time import sleep
 
-from installation import Installation
+from installation import SERVER, Installation, psql
 
 RECORD = 'sql = "insert into done values ($1)"'
 FAIL = 'sql = "select 1 / 0"'
@@ -81,6 +82,40 @@ def run_node(site: Installation, count: int) -> str:
     return f"{speed}, {site.peak_megabytes()} MB"
 
 
+def beside_tomorrow(site: Installation, count: int) -> str:
+    declare(site)
+    fill(site, 1_000_000, run_at="now() + '1 day'")
+    fill(site, count)
+    return run_node(site, count)
+
+
+def first_due(site: Installation, count: int) -> str:
+    declare(site, 'sql = "insert into done values (to_jsonb(extract(epoch from clock_timestamp())))"')
+    site.serve()
+    due = site.sql(f"select now() + interval '1s' * {2 + count / 100_000}")
+    fill(site, count, run_at=f"'{due}'")
+    assert site.sql(f"select now() < '{due}'") == "t"
+    site.sql(f"select pg_sleep_until('{due}')")
+    site.until_idle()
+    late = site.sql(f"select min(payload::numeric) - extract(epoch from timestamptz '{due}') from done")
+    return f"{float(late) * 1000:.0f} ms"
+
+
+def idle(site: Installation, count: int) -> str:
+    declare(site, others=count - 1)
+    site.serve()
+    # Each of the engine's statements is a transaction. The counters lag by up to ten seconds.
+    commits = f"select xact_commit from pg_stat_database where datname = '{site.name}'"
+    sleep(12)
+    before = int(psql(SERVER, commits))
+    sleep(20)
+    queries = (int(psql(SERVER, commits)) - before) / 20
+    connections = psql(
+        SERVER, f"select count(*) from pg_stat_activity where datname = '{site.name}' and usename is not null"
+    )
+    return f"{queries:.0f} queries/s, {connections} connections, {site.peak_megabytes()} MB"
+
+
 def fall_due(site: Installation, count: int) -> str:
     declare(site)
     fill(site, count, run_at="now() + '1h'")
@@ -138,17 +173,20 @@ CASES: list[tuple[str, int, Callable[[Installation, int], str]]] = [
     ("Queue over REST, 1,000 a call", 100_000, partial(enqueue_rest, 1000)),
     ("Queue over REST, one a call, one client", 500, partial(enqueue_rest, 1)),
     ("Run SQL that inserts a row", 200_000, drain),
-    ("Run it with 10,000 keys", 100_000, partial(drain, keys=10_000)),
+    ("Run it with 10,000 keys", 200_000, partial(drain, keys=10_000)),
     ("Run it with one key", 5_000, partial(drain, keys=1)),
     ("Run it on 10 kB payloads", 5_000, partial(drain, size=10_000)),
     ("Run it on 1 MB payloads", 100, partial(drain, size=1_000_000)),
     ("Run it on 16 MB payloads", 5, partial(drain, size=16_000_000)),
+    ("Run it beside a million scheduled for tomorrow", 100_000, beside_tomorrow),
+    ("Start the first of items that fall due together", 100_000, first_due),
     ("Run it on items that fall due together", 100_000, fall_due),
     ("Run SQL that always fails", 10_000, partial(drain, activity=FAIL)),
     ("Run HTTP, to a Python receiver", 20_000, drain_http),
     ("Run HTTP on 16 MB payloads", 5, partial(drain_http, size=16_000_000)),
     ("Requeue all over REST", 10_000, partial(mend, "requeue")),
     ("Remove all over REST", 10_000, partial(mend, "remove")),
+    ("Idle, with this many processors", 100, idle),
     ("Console, list of this many processors", 100, landing_page),
     ("Console, ready items", 100_000, partial(items_page, "ready")),
     ("Console, broken items", 10_000, partial(items_page, "broken")),

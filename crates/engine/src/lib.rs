@@ -31,9 +31,9 @@ mod rules_file;
 pub mod store;
 
 pub use activity::{ActivityResult, Attempt, ComeBackLater, FailedForGood};
-pub use backroom_model::{EmailRule,
-    ActivityRule, Error, ErrorKind, NewItem, OnFailure, Payload, Priority, QueueProcessorRule, Result, Rules,
-    SettingRule, Span, When,
+pub use backroom_model::{
+    ActivityRule, EmailRule, Error, ErrorKind, NewItem, OnFailure, Payload, Priority, QueueProcessorRule,
+    Result, Rules, SettingRule, Span, When,
 };
 pub use database::{Database, explain};
 pub use node::{Node, NodeBuilder};

@@ -152,7 +152,7 @@ async fn rules_are_previewed_overridden_and_exported() {
     let overridden =
         run("queue-processor override p threads=9 rate_limit=10/s --reason sale --expires-in 2h").await;
     assert_eq!(overridden, r#"In "p", rate_limit is "10/s" (declared: null), threads is 9 (declared: 5)."#);
-    let edited = file(&run("export").await.replace("threads = 5", "threads = 6"));
+    let edited = file(&run("export").await.replacen("threads = 5", "threads = 6", 1));
     let preview = run(&format!("apply --dry-run {}", edited.path().display())).await;
     assert_eq!(
         preview,

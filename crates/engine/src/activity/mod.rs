@@ -38,7 +38,13 @@ impl Activity {
             return Err(Error::invalid("timeout must be more than zero"));
         }
         rule.lock.as_deref().map_or(Ok(()), backroom_model::check_name)?;
-        let kinds = [rule.sql.is_some(), rule.http.is_some(), rule.command.is_some(), rule.email.is_some(), rule.rust];
+        let kinds = [
+            rule.sql.is_some(),
+            rule.http.is_some(),
+            rule.command.is_some(),
+            rule.email.is_some(),
+            rule.rust,
+        ];
         let problem = if kinds.into_iter().filter(|is_given| *is_given).count() != 1 {
             "give exactly one of sql, http, command, email and rust = true"
         } else if rule.http.is_none() && (!rule.headers.is_empty() || rule.sign_with.is_some()) {
@@ -66,8 +72,10 @@ impl Activity {
             ActivityRule { http: Some(url), .. } => {
                 Some(Self::Http(Box::new(http::HttpActivity::new(url, rule)?)))
             }
-            ActivityRule { email: Some(email), .. } => Some(Self::Email(Box::new(email::EmailActivity::new(email)?))),
-// Whatever the database says the command is, it is not run.
+            ActivityRule { email: Some(email), .. } => {
+                Some(Self::Email(Box::new(email::EmailActivity::new(email)?)))
+            }
+            // Whatever the database says the command is, it is not run.
             ActivityRule { command: Some(_), .. } => command.map(|own| Self::Command(Box::new(own.clone()))),
             _ => function.cloned().map(Self::Rust),
         })
