@@ -23,6 +23,8 @@ pub(super) async fn run(session: Rc<Session>) {
 async fn listen(member: &Member, backoff: &mut Backoff) -> sqlx::Result<()> {
     let pool = pool_options().max_connections(1).connect_lazy_with(member.connection.clone());
     let mut listener = PgListener::connect_with(&pool).await?;
+    // It would retry with no pause for as long as a proxy accepts connections and closes them.
+    listener.eager_reconnect(false);
     loop {
         // Listening again changes nothing, and shows that the server still answers.
         let listening = sqlx::raw_sql("listen backroom").execute(&mut listener);
