@@ -17,6 +17,7 @@ pub(crate) struct Resources {
     pool: PgPool,
     /// Connections from before this are not used again.
     renewed_at: Arc<Mutex<Instant>>,
+    patience: Duration,
     pub installation: String,
     pub secrets: Secrets,
     settings: Mutex<HashMap<String, Value>>,
@@ -25,9 +26,15 @@ pub(crate) struct Resources {
 }
 
 impl Resources {
-    pub fn new(options: &PgConnectOptions, connections: u32, installation: &str, secrets: &Secrets) -> Self {
+    pub fn new(
+        options: &PgConnectOptions,
+        connections: u32,
+        installation: &str,
+        secrets: &Secrets,
+        lease: Duration,
+    ) -> Self {
         let renewed_at = Arc::new(Mutex::new(Instant::now()));
-        let since = renewed_at.clone();
+        let (since, released_since) = (renewed_at.clone(), renewed_at.clone());
         let pool = pool_options()
             .max_connections(connections)
             // BEGIN finds a dead connection just as well.
@@ -36,11 +43,18 @@ impl Resources {
                 let is_fresh = connection.age <= since.lock().elapsed();
                 Box::pin(async move { Ok(is_fresh) })
             })
+            // The pool would otherwise wait for ever for a silent connection to answer its ping.
+            .after_release(move |connection, about| {
+                sqlx::Connection::shrink_buffers(connection);
+                let is_fresh = about.age <= released_since.lock().elapsed();
+                Box::pin(async move { Ok(is_fresh) })
+            })
             .connect_lazy_with(options.clone());
         let (installation, secrets) = (installation.to_owned(), secrets.clone());
         Self {
             pool,
             renewed_at,
+            patience: lease.max(Duration::from_secs(1)) * 3,
             installation,
             secrets,
             settings: Mutex::default(),
@@ -74,7 +88,11 @@ impl Resources {
     pub async fn begin(&self) -> Transaction {
         let mut reported = false;
         loop {
-            match self.pool.begin().await {
+            let begun = match self.pool.acquire().await {
+                Ok(connection) => self.in_time(Transaction::begin(connection, None)).await,
+                Err(cause) => Err(cause),
+            };
+            match begun {
                 Ok(transaction) => return transaction,
                 Err(cause) if !std::mem::replace(&mut reported, true) => {
                     tracing::warn!("an activity is waiting for a database connection: {cause}");
@@ -82,5 +100,14 @@ impl Resources {
                 Err(_) => tokio::time::sleep(Duration::from_millis(200)).await,
             }
         }
+    }
+
+    /// Gives up on the engine's own statements on one of these connections when it has gone silent.
+    /// The node's heartbeats go on meanwhile, so nothing else would ever free the item and its key.
+    pub async fn in_time<T>(&self, statements: impl Future<Output = sqlx::Result<T>>) -> sqlx::Result<T> {
+        let mut statements = std::pin::pin!(statements);
+        let replied = tokio::time::timeout(self.patience, &mut statements).await;
+        // This comes before the connection is dropped, so that the pool closes it.
+        replied.inspect_err(|_| self.reconnect()).map_err(std::io::Error::from)?
     }
 }

@@ -54,19 +54,28 @@ pub(super) async fn attempt(
         Err(failure) => Err(Failure { log, ..failure }),
     };
 
+    let (resources, backend) =
+        (&flow.member.resources, left.begun.as_ref().and_then(|begun| begun.backend.as_ref().ok().copied()));
     let (transaction, result) = match left.begun {
         Some(Begun { backend: Ok(backend), transaction }) if was_stopped => {
             // A rollback would wait for the query that it is running.
-            Box::pin(flow.member.resources.terminate(backend)).await?;
+            Box::pin(resources.terminate(backend)).await?;
             drop(transaction);
             return Ok(result.map(Outcome::Done));
         }
         Some(Begun { transaction, backend }) => (transaction, backend.map_err(Failure::from).and(result)),
         // A suspect's outcome must be safe before the next one starts.
-        None if is_suspect && result.is_ok() => (Box::pin(flow.member.resources.begin()).await, result),
+        None if is_suspect && result.is_ok() => (Box::pin(resources.begin()).await, result),
         None => return Ok(result.map(Outcome::Done)),
     };
-    Box::pin(end_transaction(flow, transaction, result, has_role)).await
+    let ended = Box::pin(resources.in_time(end_transaction(flow, transaction, result, has_role))).await;
+    if let (Err(sqlx::Error::Io(cause)), Some(backend)) = (&ended, backend)
+        && cause.kind() == std::io::ErrorKind::TimedOut
+    {
+        // If it was the request that was lost, the server still holds the item's row.
+        Box::pin(resources.terminate(backend)).await?;
+    }
+    ended
 }
 
 fn done(plan: &Plan, tickets: &[Ticket], started: Instant, mut log: Vec<String>) -> Vec<Done> {

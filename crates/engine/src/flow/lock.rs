@@ -14,9 +14,11 @@ pub(super) async fn take(flow: &Flow, name: &str, item: i64) -> sqlx::Result<Res
     let started = Instant::now();
     loop {
         let mut transaction = flow.member.resources.begin().await;
-        let taken = locks::take(&mut transaction, name, flow.member.id, item).await?;
-        transaction.commit().await?;
-        match taken {
+        let statements = async {
+            let taken = locks::take(&mut transaction, name, flow.member.id, item).await?;
+            transaction.commit().await.map(|()| taken)
+        };
+        match flow.member.resources.in_time(statements).await? {
             Ok(()) => return Ok(Ok(())),
             Err(holder) if started.elapsed() >= PATIENCE => {
                 let failure =
@@ -32,8 +34,11 @@ pub(super) async fn take(flow: &Flow, name: &str, item: i64) -> sqlx::Result<Res
 pub(super) async fn give_back(flow: &Flow, name: &str, item: i64) {
     let once = async || {
         let mut transaction = flow.member.resources.begin().await;
-        locks::give_back(&mut transaction, name, flow.member.id, item).await?;
-        transaction.commit().await
+        let statements = async {
+            locks::give_back(&mut transaction, name, flow.member.id, item).await?;
+            transaction.commit().await
+        };
+        flow.member.resources.in_time(statements).await
     };
     while once().await.is_err() {
         tokio::time::sleep(Duration::from_millis(250)).await;

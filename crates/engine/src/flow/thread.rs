@@ -95,12 +95,15 @@ async fn prepare(flow: &Flow, item: &mut Item, fetch: bool, write_down: bool) ->
     // A fetch holds several copies of its payload until its connection is back in the pool.
     let _room = flow.member.fetching.acquire_many(if fetch { item.size.min(FETCH_BYTES) } else { 0 }).await;
     let mut transaction = flow.member.resources.begin().await;
-    if fetch {
-        item.payload = reading::payload(&mut transaction, processor, position).await?;
-    }
-    let is_ready =
-        !write_down || outcomes::count_unfinished(&mut transaction, processor, &[position], 1).await?;
-    transaction.commit().await?;
+    let statements = async {
+        if fetch {
+            item.payload = reading::payload(&mut transaction, processor, position).await?;
+        }
+        let is_ready =
+            !write_down || outcomes::count_unfinished(&mut transaction, processor, &[position], 1).await?;
+        transaction.commit().await.map(|()| is_ready)
+    };
+    let is_ready = flow.member.resources.in_time(statements).await?;
     // Waiting for the connection may have outlasted the lease.
     Ok(is_ready && (!fetch || item.payload.is_some()) && flow.look(|state| state.ownership.has_lease()))
 }

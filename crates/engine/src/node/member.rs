@@ -53,6 +53,7 @@ impl Member {
                 settings.activity_connections,
                 &settings.installation,
                 &settings.secrets,
+                settings.lease,
             )
         };
         Ok(Arc::new(Self {
