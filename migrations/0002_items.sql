@@ -19,9 +19,6 @@ create sequence backroom.positions cache 1;
 create function backroom.position_at(number bigint, options jsonb) returns bigint
 language sql immutable return number + (coalesce((options ->> 'priority')::bigint, 0) << 60);
 
-create function backroom.number_of("position" bigint) returns bigint
-language sql immutable return "position" & ((1::bigint << 60) - 1);
-
 create table backroom.ready_items (
     position bigint not null,
     id bigint not null,
@@ -93,8 +90,6 @@ create table backroom.blocked_keys (
     slot smallint not null,
     -- The item that failed, until it is processed or removed. Null when the key is only crowded.
     behind bigint,
-    -- The owner must have read up to this number before it releases, or it might skip an earlier item.
-    last_place bigint not null default 0,
     -- Something has changed that may let parked items go.
     due boolean not null,
     primary key (processor_id, key)

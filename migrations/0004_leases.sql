@@ -38,11 +38,11 @@ create table backroom.locks (
     item_id bigint not null
 );
 
--- Ready items that an operator wants stopped. A row is dropped once its item has moved on.
+-- Items that an operator wants stopped, until they are processed or broken.
 create table backroom.cancellations (
     processor_id integer not null,
-    position bigint not null,
-    primary key (processor_id, position)
+    item_id bigint not null,
+    primary key (processor_id, item_id)
 );
 
 -- Under a rate limit, gives a node the starts that it wants, as far as they fall within `horizon`.
@@ -118,9 +118,10 @@ begin
             threads integer, max_concurrency integer, in_outage boolean
         )
         cross join lateral (
-            -- A node keeps the threads that it has, and takes what the others leave.
+            -- An even part, as far as the others leave it. Those that are only finishing need none.
             select greatest(0, least(
-                report.threads, max_concurrency - coalesce(sum(greatest(other.threads, other.busy_threads)), 0)
+                report.threads, max_concurrency - coalesce(sum(greatest(other.threads, other.busy_threads)), 0),
+                ceil(max_concurrency / (1.0 + count(*) filter (where other.accepts or other.busy_threads = 0)))::integer
             ))
             from backroom.leases other where processor_id = processor and node_id <> node
         ) allowed (threads)
@@ -152,7 +153,12 @@ begin
         perform pg_notify('backroom', 'changed');
     end loop;
 
-    update backroom.leases set slots = 0 where node_id = node and not accepts and slots <> 0;
+    -- Only once the node has let go of them has it also listed the items that it is still running.
+    update backroom.leases set slots = 0
+    where node_id = node and not accepts and slots <> 0 and processor_id in (
+        select processor from jsonb_to_recordset(reports) as report (processor integer, uses_slots boolean)
+        where not uses_slots
+    );
     if found then
         perform pg_notify('backroom', 'changed');
     end if;
@@ -179,7 +185,7 @@ begin
             select coalesce(jsonb_object_agg(mine.processor_id, jsonb_build_object(
                 'slots', mine.slots,
                 'threads', mine.threads,
-                'cancelled', array(select position from backroom.cancellations where processor_id = mine.processor_id),
+                'cancelled', array(select item_id from backroom.cancellations where processor_id = mine.processor_id),
                 'careful', flow.careful_until > now(),
                 'keys_due', exists (
                     select from backroom.blocked_keys gate

@@ -50,7 +50,6 @@ begin
         return;
     end if;
     perform backroom.expire_overrides();
-    delete from backroom.cancellations where backroom.ready_rows(processor_id, array[position]) = '{}';
     delete from backroom.history where ctid = any (array(
         select ctid from backroom.history where expires_at < now() order by expires_at limit 10000
     ));

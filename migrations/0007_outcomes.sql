@@ -33,6 +33,9 @@ begin
             complete_items.seconds, complete_items.logs
         from backroom.data_flows where processor_id = processor;
     end if;
+    if exists (select from backroom.cancellations where processor_id = processor) then
+        delete from backroom.cancellations where processor_id = processor and item_id in (select unnest(item_ids));
+    end if;
     if ids is not null then
         perform backroom.forget_items(processor, ids, keys);
     end if;
@@ -53,11 +56,10 @@ begin
             coalesce(place, position)
         from item
     )
-    insert into backroom.blocked_keys as gate (processor_id, key, slot, last_place, due)
-    select processor, key, slot, max(backroom.number_of(coalesce(place, position))), true
-    from item group by key, slot order by key
+    insert into backroom.blocked_keys as gate (processor_id, key, slot, due)
+    select processor, key, slot, true from item group by key, slot order by key
     on conflict (processor_id, key) do update
-    set last_place = greatest(gate.last_place, excluded.last_place), due = true,
+    set due = true,
         -- A failed item that came back at once can be parked too. It is then first to be released.
         behind = case when gate.behind not in (select id from item) then gate.behind end;
 end $$;
@@ -84,12 +86,14 @@ begin
             coalesce(now() - earlier.failed_at > make_interval(secs => failure.max_wait), false) as is_overdue
         from removed
         cross join jsonb_to_record(by_position -> position::text)
-            as failure (error text, delay double precision, max_wait double precision, blocks boolean, log jsonb)
+            as failure (error text, delay double precision, max_wait double precision, rule_blocks boolean, log jsonb)
         left join lateral (
             select * from backroom.failed_attempts where item_id = removed.id order by id desc limit 1
         ) earlier on earlier.number = 0 and failure.max_wait is not null
     ), item as (
-        select id, slot, key, options, payload, size, queued_at, run_at, revision, blocks, log,
+        select id, slot, key, options, payload, size, queued_at, run_at, revision, log,
+            -- An item that only waits has not failed, so nothing may pass it.
+            rule_blocks or max_wait is not null and not is_overdue as blocks,
             coalesce(place, position) as place, max_wait is null or is_overdue as uses_attempt,
             attempts + (max_wait is null or is_overdue)::integer as attempts,
             case when is_overdue then 'it has waited for longer than max_wait: ' else '' end || error as error,
@@ -113,9 +117,9 @@ begin
         select error, id, processor, slot, key, options, payload, size, queued_at, run_at, attempts, revision, place
         from item where delay is null
     ), blocked as (
-        insert into backroom.blocked_keys (processor_id, key, slot, behind, due)
+        insert into backroom.blocked_keys as gate (processor_id, key, slot, behind, due)
         select distinct on (key) processor, key, slot, id, false from item where key is not null and blocks order by key
-        on conflict (processor_id, key) do update set behind = excluded.behind, due = false
+        on conflict (processor_id, key) do update set behind = coalesce(gate.behind, excluded.behind), due = false
     ), passed as (
         -- Its key goes on without it, so items that are parked may be due.
         insert into backroom.blocked_keys as gate (processor_id, key, slot, due)
@@ -127,11 +131,12 @@ begin
         set due = true, behind = case when gate.behind not in (select id from item) then gate.behind end
     )
     select count(*), array_agg(key) filter (where key is not null and blocks),
-        array_agg(id) filter (where delay is null and options is not null)
+        array_agg(id) filter (where delay is null)
     into failed, keys, broken_ids from item;
 
     if broken_ids is not null then
         delete from backroom.unique_keys where item_id = any (broken_ids);
+        delete from backroom.cancellations where processor_id = processor and item_id = any (broken_ids);
     end if;
     -- Items that were released together with one that failed go back behind it.
     if keys is not null then
@@ -162,15 +167,17 @@ begin
 end $$;
 
 -- Makes ready the next `share` parked items of each key whose earlier items have all finished, and
--- unblocks those that have none left. The owner has read `read_slots` up to `cursor`, and holds
--- items of the `busy` keys. Returns how many keys it looked at, which is at most `most`.
+-- unblocks those that have none left. The owner holds items of the `busy` keys, and has read
+-- `read_slots` up to one of `cursors` for each priority: beyond that, an earlier item may be unread.
+-- Returns how many keys it dealt with, which is at most `most`.
 create function backroom.release_keys(
-    node bigint, processor integer, read_slots bigint, cursor bigint, busy text[], share integer, most integer
+    node bigint, processor integer, read_slots bigint, cursors bigint[], busy text[], share integer, most integer
 ) returns integer
 language plpgsql set enable_seqscan = off set enable_bitmapscan = off set enable_sort = off set jit = off as $$
 declare
     owned bigint;
     gates tid[];
+    not_yet tid[];
 begin
     -- The lock holds a hand-over back until this has committed.
     select slots & read_slots into owned from backroom.leases
@@ -178,15 +185,25 @@ begin
     gates := array(
         select ctid from backroom.blocked_keys
         where processor_id + 0 = processor and due and backroom.owns(owned, slot)
-            and last_place <= cursor and key not in (select unnest(busy) collate "C")
+            and key not in (select unnest(busy) collate "C")
         limit most for update skip locked
     );
 
     with free as materialized (
         select gate.ctid as gate, array(
-            select ctid from backroom.delayed_items
-            where processor_id = processor and key = gate.key and parked order by place limit share
-        ) as next
+            select parked_item.ctid from unnest(cursors) with ordinality as priority (cursor, number)
+            cross join lateral (
+                select ctid, place, row_number() over (order by place) as rank from backroom.delayed_items
+                where processor_id = processor and key = gate.key and parked
+                    and place between (number - 2) << 60 and ((number - 2) << 60) + cursor
+                order by place limit share
+            ) parked_item
+            -- The first of each priority goes too, so that none starves.
+            order by rank > 1, place limit share
+        ) as next, (
+            select true from backroom.delayed_items
+            where processor_id = processor and key = gate.key and parked order by place limit 1
+        ) as has_parked
         from backroom.blocked_keys gate
         where ctid = any (gates) and behind is null and not exists (
             select from backroom.ready_items
@@ -200,9 +217,11 @@ begin
         select backroom.position_at(nextval('backroom.positions'), options),
             id, processor_id, slot, key, options, payload, size, queued_at, run_at, attempts, revision, place
         from (select * from item order by place) item
+    ), unblocked as (
+        delete from backroom.blocked_keys where ctid = any (array(select gate from free where has_parked is null))
     )
-    delete from backroom.blocked_keys where ctid = any (array(select gate from free where next = '{}'));
+    select array(select gate from free where has_parked and next = '{}') into not_yet;
 
-    update backroom.blocked_keys set due = false where ctid = any (gates);
-    return cardinality(gates);
+    update backroom.blocked_keys set due = false where ctid = any (gates) and ctid <> all (not_yet);
+    return cardinality(gates) - cardinality(not_yet);
 end $$;

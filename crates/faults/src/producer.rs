@@ -67,7 +67,7 @@ async fn transact(connection: &mut PgConnection, order: &Order, ending: &mut End
     } else {
         transaction.rollback().await?;
     }
-    Ok(ids.into_iter().max().unwrap_or(0))
+    Ok(ids.into_iter().flatten().max().unwrap_or(0))
 }
 
 pub async fn produce(

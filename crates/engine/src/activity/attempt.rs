@@ -61,6 +61,10 @@ impl Attempt {
     /// The transaction that will record the item as processed, begun on the first call. Work done
     /// in it takes effect exactly once, and is rolled back if the attempt fails.
     pub async fn transaction(&mut self) -> &mut PgConnection {
+        self.begin(self.access_group.clone()).await
+    }
+
+    pub(crate) async fn begin(&mut self, role: Option<Arc<str>>) -> &mut PgConnection {
         let begun = match self.leavings.begun.take() {
             Some(begun) => begun,
             None => {
@@ -68,7 +72,7 @@ impl Attempt {
                 let query = sqlx::query_scalar(
                     "select pg_backend_pid() from set_config('role', coalesce($1, current_setting('role')), true)",
                 );
-                let backend = query.bind(self.access_group.as_deref()).fetch_one(&mut *transaction).await;
+                let backend = query.bind(role.as_deref()).fetch_one(&mut *transaction).await;
                 Begun { transaction, backend }
             }
         };

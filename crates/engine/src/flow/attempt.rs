@@ -11,19 +11,19 @@ use super::{Done, Flow, Item, Plan, Ticket};
 use crate::activity::{Activity, Attempt, Begun, Failure, Verdict};
 
 pub(super) async fn attempt(
-    flow: &Flow,
+    flow: &Arc<Flow>,
     plan: &Plan,
     activity: &Activity,
     items: Vec<Item>,
     tickets: &[Ticket],
 ) -> sqlx::Result<Result<Outcome, Failure>> {
     let (leavings, left) = Attempt::new_leavings().await;
-    let (first, started) = (&items[0], Instant::now());
+    let first = &items[0];
     let is_suspect = first.unfinished > 0;
     let access_group =
         first.access_group.clone().or_else(|| plan.rule.access_group.as_deref().map(Arc::from));
     let has_role = access_group.is_some() && !activity.is_sql();
-    let attempt = Attempt {
+    let mut attempt = Attempt {
         id: first.ticket.id,
         number: first.attempts + 1,
         revision: first.revision,
@@ -32,11 +32,15 @@ pub(super) async fn attempt(
         resources: flow.member.resources.clone(),
         leavings,
     };
-    let is_cancelled = |positions: &Vec<i64>| positions.contains(&tickets[0].position);
-    let cancellation = || Failure::new("an operator cancelled it").with(Verdict::ForGood);
-    if is_cancelled(&flow.cancelled.borrow()) {
-        return Ok(Err(cancellation()));
+    // Waiting for a connection is no part of the attempt's time.
+    if activity.is_sql() {
+        Box::pin(attempt.begin(None)).await;
     }
+    if let Some(rate) = plan.rule.rate_limit {
+        tokio::time::sleep_until(flow.update(|state| state.limits.spaced(rate.interval())).into()).await;
+    }
+    let started = Instant::now();
+    let is_cancelled = |ids: &Vec<i64>| ids.contains(&tickets[0].id);
     let payloads = items.into_iter().filter_map(|item| item.payload).collect();
     let (result, was_stopped) = tokio::select! {
         biased;
@@ -76,6 +80,10 @@ pub(super) async fn attempt(
         Box::pin(resources.terminate(backend)).await?;
     }
     ended
+}
+
+pub(super) fn cancellation() -> Failure {
+    Failure::new("an operator cancelled it").with(Verdict::ForGood)
 }
 
 fn done(plan: &Plan, tickets: &[Ticket], started: Instant, mut log: Vec<String>) -> Vec<Done> {

@@ -97,8 +97,7 @@ pub(super) fn judge(
         log: failure.log,
         delay: delay.map(|delay| delay.as_secs_f64()),
         max_wait: (!uses_attempt).then_some(rule.max_wait.0.as_secs_f64()),
-        // An item that only waits has not failed, so nothing may pass it.
-        blocks: !uses_attempt || rule.on_failure == OnFailure::Block,
+        rule_blocks: rule.on_failure == OnFailure::Block,
         is_unreachable,
     })
 }

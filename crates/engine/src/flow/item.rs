@@ -78,13 +78,19 @@ pub(crate) struct Failed {
     pub delay: Option<f64>,
     /// Present when it uses no attempt: the seconds for which that may go on.
     pub max_wait: Option<f64>,
-    /// Whether the later items of its key must wait for it.
-    pub blocks: bool,
+    /// Whether the rule has the later items of its key wait for one that failed.
+    pub rule_blocks: bool,
     #[serde(skip)]
     pub is_unreachable: bool,
 }
 
-/// Outcomes that are written in one statement.
+impl Failed {
+    pub fn may_block(&self) -> bool {
+        self.rule_blocks || self.max_wait.is_some()
+    }
+}
+
+/// Outcomes that are written together.
 #[derive(Default)]
 pub(crate) struct Batch {
     pub done: Vec<Done>,
@@ -101,6 +107,7 @@ impl Batch {
 /// What the database must know to release parked items without passing an earlier one.
 pub(crate) struct Release {
     pub slots: Slots,
-    pub cursor: i64,
+    /// One for each priority.
+    pub cursors: [i64; 3],
     pub busy_keys: Vec<String>,
 }

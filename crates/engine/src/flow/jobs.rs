@@ -113,13 +113,13 @@ impl State {
                 let is_ordinary = item.payload.is_some() && item.access_group.is_none();
                 is_ordinary
                     && item.attempts + item.unfinished == 0
-                    && !self.run_alone.contains(&item.ticket.position)
+                    && !self.run_alone.contains(&item.ticket.id)
             }),
         };
         let first = items.first()?;
         self.running.extend(is_exclusive.then_some(first.ticket.slot));
         let plan = first.activity.as_deref().and_then(|name| plan.named.get(name)).cloned().unwrap_or(plan);
-        self.run_alone.remove(&first.ticket.position);
+        self.run_alone.remove(&first.ticket.id);
         let write_down = careful || first.unfinished > 0;
         if write_down {
             self.written_down.insert(first.ticket.position);
@@ -138,7 +138,7 @@ impl State {
                 self.committed(Batch { done, ..Batch::default() });
             }
             Outcome::Failed(failed) => {
-                if failed.blocks {
+                if failed.may_block() {
                     self.buffer.fail(&failed.ticket);
                 }
                 self.outcomes.failed.push(failed);
@@ -149,11 +149,12 @@ impl State {
                 } else {
                     self.sharing.shrink()
                 }
-                self.run_alone.extend(tickets.iter().map(|ticket| ticket.position));
+                self.run_alone.extend(tickets.iter().map(|ticket| ticket.id));
                 self.read_again(&tickets);
             }
             Outcome::Unknown => self.read_again(&tickets),
         }
+        self.read_opened_slots();
     }
 
     fn read_again(&mut self, tickets: &[Ticket]) {

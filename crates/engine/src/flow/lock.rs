@@ -11,7 +11,8 @@ const PATIENCE: Duration = Duration::from_secs(1);
 
 /// The inner error says who holds it.
 pub(super) async fn take(flow: &Flow, name: &str, item: i64) -> sqlx::Result<Result<(), Failure>> {
-    let started = Instant::now();
+    // The standard processor's threads have other activities to run.
+    let (started, may_wait) = (Instant::now(), flow.name != backroom_model::QueueProcessorRule::STANDARD);
     loop {
         let mut transaction = flow.member.resources.begin().await;
         let statements = async {
@@ -20,7 +21,7 @@ pub(super) async fn take(flow: &Flow, name: &str, item: i64) -> sqlx::Result<Res
         };
         match flow.member.resources.in_time(statements).await? {
             Ok(()) => return Ok(Ok(())),
-            Err(holder) if started.elapsed() >= PATIENCE => {
+            Err(holder) if started.elapsed() >= PATIENCE || !may_wait => {
                 let failure =
                     Failure::new(format!("the lock \"{name}\" is held by {holder}")).with(Verdict::Later);
                 return Ok(Err(Failure { retry_after: Some(PATIENCE), ..failure }));

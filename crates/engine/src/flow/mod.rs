@@ -59,7 +59,7 @@ pub(crate) struct Flow {
     member: Arc<Member>,
     state: Mutex<State>,
     wake_writer: Notify,
-    /// The positions that an operator wants stopped.
+    /// The ids of the items that an operator wants stopped.
     cancelled: watch::Sender<Vec<i64>>,
 }
 
@@ -76,10 +76,10 @@ impl Flow {
         })
     }
 
-    pub fn cancel(&self, positions: &[i64]) {
-        if *self.cancelled.borrow() != positions {
-            self.state.lock().run_alone.extend(positions);
-            self.cancelled.send_replace(positions.to_vec());
+    pub fn cancel(&self, ids: &[i64]) {
+        if *self.cancelled.borrow() != ids {
+            self.state.lock().run_alone.extend(ids);
+            self.cancelled.send_replace(ids.to_vec());
         }
     }
 

@@ -14,6 +14,8 @@ pub(super) struct Ownership {
     /// For each activity that this node lacks and another has, that node.
     pub peers_for: HashMap<String, i64>,
 
+    /// Slots that are left out of reads while their partitions are busy, and the number to go back to.
+    pub skipped: (Slots, i64),
     lease_until: Instant,
     /// The database asks for care, because a node has died.
     after_death: bool,
@@ -29,6 +31,7 @@ impl Ownership {
         Self {
             slots: Slots::NONE,
             peers_for: HashMap::new(),
+            skipped: (Slots::NONE, i64::MAX),
 
             lease_until: Instant::now(),
             after_death: false,
@@ -37,6 +40,10 @@ impl Ownership {
             gifts: Vec::new(),
             hand_overs: 0,
         }
+    }
+
+    pub fn slots_to_read(&self) -> Slots {
+        self.slots.without(self.skipped.0)
     }
 
     pub fn has_lease(&self) -> bool {
@@ -67,7 +74,6 @@ impl State {
         let before = replace(&mut self.ownership.slots, slots);
         if slots != before {
             self.reset();
-            self.run_alone.clear();
         }
         if !slots.without(before).is_empty() {
             self.rewind(0);
@@ -83,15 +89,19 @@ impl State {
         let gap = rule.and_then(|rule| rule.rate_limit).map(|rate| rate.interval().as_secs_f64());
         // A full window stands for a backlog of any length.
         let backlog = if self.is_dry() || self.is_idle() { self.buffer.len() as u32 } else { 1_000_000 };
-        let unstarted = if gap.is_some() { backlog.saturating_sub(self.threads) } else { 0 };
+        let free = self
+            .thread_limit()
+            .saturating_sub(self.threads)
+            .min(self.startable() as u32 + u32::from(self.buffer.has_suspect(Slots::NONE)));
         Some(Report {
             processor: self.processor,
             accepts: rule.is_some(),
+            uses_slots: !self.ownership.slots.is_empty(),
             has_room: self.is_starving() && (self.is_dry() || self.ownership.slots.is_empty()),
             busy_threads: self.threads,
             threads: rule.map_or(0, |rule| rule.threads),
             max_concurrency: rule.and_then(|rule| rule.max_concurrency).map(u16::from),
-            wanted_starts: unstarted.saturating_sub(self.limits.starts_left()),
+            wanted_starts: gap.map_or(0, |_| self.limits.wanted_starts(free, backlog)),
             gap,
             in_outage: self.limits.in_outage() && !self.is_idle(),
             handed_over: self.buffer.held_outside(self.ownership.slots),
@@ -135,9 +145,15 @@ impl State {
         self.limits.threads = lease.threads;
         self.ownership.after_death = lease.careful;
         self.ownership.careful_until.take_if(|time| *time <= Instant::now());
-        self.set_slots(if self.plan.is_some() { lease.slots } else { Slots::NONE });
+        self.set_slots(if self.thread_limit() > 0 { lease.slots } else { Slots::NONE });
+        // What is left once the flow is idle has gone to other nodes.
+        if self.is_idle() && self.is_dry() {
+            self.run_alone = lease.cancelled.iter().copied().collect();
+        }
         self.wants_release |= lease.keys_due;
         self.fit_window();
+        self.read_opened_slots();
+        self.skip_closed_slots();
     }
 
     /// Stops using the slots that others should have. Returns whether there are any, in which case

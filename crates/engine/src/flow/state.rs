@@ -36,7 +36,7 @@ pub(crate) struct State {
     pub(super) starting: u32,
     pub(super) sharing: Sharing,
     pub(super) suspects_turn: Arc<Semaphore>,
-    /// Positions whose shared transaction failed.
+    /// The ids of items that were cancelled, or whose shared transaction failed.
     pub(super) run_alone: HashSet<i64>,
     /// Positions whose attempt was written down and is still going.
     pub(super) written_down: HashSet<i64>,
@@ -96,6 +96,9 @@ impl State {
     }
 
     pub fn rewind(&mut self, number: i64) {
+        if !self.ownership.skipped.0.is_empty() {
+            self.ownership.skipped.1 = self.ownership.skipped.1.min(number);
+        }
         self.cursors.iter_mut().for_each(|cursor| cursor.number = cursor.number.min(number));
     }
 
@@ -140,6 +143,27 @@ impl State {
         if worthwhile && !self.ownership.slots.is_empty() { room } else { 0 }
     }
 
+    /// Stops reading busy partitions whose items have filled the window and left threads idle.
+    pub(super) fn skip_closed_slots(&mut self) {
+        let closed = self.closed_slots() & self.ownership.slots_to_read();
+        let is_full = (0..3).any(|priority| self.room(priority) == 0);
+        if is_full && self.is_starving() && !closed.is_empty() && closed != self.ownership.slots_to_read() {
+            self.reset();
+            let (slots, from) = self.ownership.skipped;
+            self.ownership.skipped =
+                (slots | closed, self.cursors.iter().map(|cursor| cursor.number).fold(from, i64::min));
+        }
+    }
+
+    pub(super) fn read_opened_slots(&mut self) {
+        let (slots, from) = self.ownership.skipped;
+        if !slots.is_empty() && !slots.without(self.closed_slots()).is_empty() {
+            self.ownership.skipped = (Slots::NONE, i64::MAX);
+            self.reset();
+            self.rewind(from);
+        }
+    }
+
     /// There is more to read, and room for it.
     pub fn is_behind(&self) -> bool {
         self.read.is_none()
@@ -155,7 +179,7 @@ impl State {
             // Asking for little leaves the read's bytes to those that are busy.
             let limit = if cursor.is_dry { room.min(RELEASE_SHARE.max(held)) } else { room };
             if limit > 0 && cursor.number < last_number {
-                let (processor, slots) = (self.processor, self.ownership.slots);
+                let (processor, slots) = (self.processor, self.ownership.slots_to_read());
                 requests.push(ReadRequest { processor, priority, slots, cursor: cursor.number, limit });
             }
         }
@@ -198,8 +222,8 @@ impl State {
         let batch = Batch { parked: self.buffer.take_items_to_park(), ..take(&mut self.outcomes) };
         self.is_writing = !batch.is_empty();
         let release = || Release {
-            slots: self.ownership.slots,
-            cursor: self.cursors.iter().map(|cursor| cursor.number).min().unwrap_or(0),
+            slots: self.ownership.slots_to_read(),
+            cursors: self.cursors.each_ref().map(|cursor| cursor.number),
             busy_keys: self.buffer.busy_keys(),
         };
         (batch, take(&mut self.wants_release).then(release))
@@ -214,7 +238,7 @@ impl State {
             self.wants_release |= self.buffer.finish(&done.ticket);
         }
         for failed in &batch.failed {
-            self.wants_release |= self.buffer.finish(&failed.ticket) && !failed.blocks;
+            self.wants_release |= self.buffer.finish(&failed.ticket) && !failed.may_block();
         }
         for ticket in &batch.parked {
             self.wants_release |= self.buffer.finish_parking(ticket);

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use tokio_util::task::AbortOnDropHandle;
 
-use super::attempt::attempt;
+use super::attempt::{attempt, cancellation};
 use super::ending::judge;
 use super::jobs::{Job, Outcome};
 use super::{FETCH_BYTES, Flow, Item, Ticket, lock};
@@ -44,7 +44,7 @@ async fn cut_off(flow: &Arc<Flow>, cause: sqlx::Error) -> Outcome {
 }
 
 /// An error is the loss of a connection, which is not the item's failure.
-async fn run(flow: &Flow, job: Job, tickets: &[Ticket]) -> sqlx::Result<Outcome> {
+async fn run(flow: &Arc<Flow>, job: Job, tickets: &[Ticket]) -> sqlx::Result<Outcome> {
     let Job { plan, mut items, write_down, turn, start_at } = job;
     let (id, attempts, unfinished) = (items[0].ticket.id, items[0].attempts, items[0].unfinished);
     let judge = |failure: Failure| judge(&plan.rule, tickets, attempts + 1, failure);
@@ -53,6 +53,14 @@ async fn run(flow: &Flow, job: Job, tickets: &[Ticket]) -> sqlx::Result<Outcome>
     if unfinished >= plan.rule.max_attempts.saturating_sub(attempts).max(2) {
         let error =
             format!("its node or its database connection died during each of the last {unfinished} attempts");
+        return Ok(judge(Failure::new(error).with(Verdict::ForGood)));
+    }
+    if tickets.len() == 1 && flow.cancelled.borrow().contains(&id) {
+        return Ok(judge(cancellation()));
+    }
+    let mut listed = plan.rule.access_groups.iter().chain(&plan.rule.access_group);
+    if let Some(group) = items[0].access_group.as_deref().filter(|group| !listed.any(|name| name == group)) {
+        let error = format!("the rule no longer lists its access group \"{group}\"");
         return Ok(judge(Failure::new(error).with(Verdict::ForGood)));
     }
     let Some(activity) = &plan.activity else {

@@ -159,7 +159,7 @@ impl NodeBuilder {
 
     async fn apply_rules(&mut self) -> Result<()> {
         let mut transaction = self.database.pool().begin().await.map_err(explain)?;
-        let declared = store::rules::rust_activities(&mut transaction).await?;
+        let declared = store::rules::activities(&mut transaction).await.map_err(explain)?;
         let mut functions = Rules::default();
         for name in self.settings.functions.keys() {
             match self.rules.activity.get(name) {
@@ -168,7 +168,7 @@ impl NodeBuilder {
                         "activity \"{name}\" is both a function and another rule"
                     )));
                 }
-                None if !declared.contains(name) => {
+                None if !declared.contains_key(name) => {
                     functions
                         .activity
                         .insert(name.clone(), ActivityRule { rust: true, ..Default::default() });

@@ -38,6 +38,10 @@ pub(super) fn plan(
     if let Some(activity) = activities.get(&rule.activity) {
         return plan_for(&rule.activity, activity).map(|plan| plan.activity.is_some().then_some(plan));
     }
+    // The rules changed between the two reads, and will be read again.
+    if !rule.activity.is_empty() {
+        return Ok(None);
+    }
     let allowed = activities.iter().filter(|(_, activity)| activity["allow_by_name"] == true);
     let named = allowed.map(|(name, activity)| Ok((name.clone(), Arc::new(plan_for(name, activity)?))));
     let named = named.collect::<Result<_>>()?;

@@ -30,10 +30,11 @@ pub async fn list(connection: &mut PgConnection, request: &ListItems) -> Result<
 pub async fn cancel(connection: &mut PgConnection, request: &CancelItem) -> Result<Cancelling> {
     let CancelItem { processor, id } = request;
     // There is no index by id, but running items are near the head of the line.
+    // The lock makes an outcome that is being written come first, or else see this row.
     let statement = "insert into backroom.cancellations
-         select processor_id, position from backroom.ready_items where processor_id = $1 and id = $2
-         order by position limit 1
-         on conflict (processor_id, position) do update set position = excluded.position
+         select processor_id, id from backroom.ready_items where processor_id = $1 and id = $2
+         order by position limit 1 for key share
+         on conflict (processor_id, item_id) do update set item_id = excluded.item_id
          returning pg_notify('backroom', 'changed')";
     let query = sqlx::query(statement).bind(processors::id_of(connection, processor).await?).bind(id);
     match query.execute(connection).await.map_err(crate::explain)?.rows_affected() {

@@ -14,6 +14,7 @@ use crate::flow::{Slots, Ticket};
 pub(crate) struct Report {
     pub processor: i32,
     pub accepts: bool,
+    pub uses_slots: bool,
     pub has_room: bool,
     pub busy_threads: u32,
     /// The threads that it would like.

@@ -68,7 +68,7 @@ pub(crate) async fn release_keys(
         .bind(node)
         .bind(processor)
         .bind(release.slots.0)
-        .bind(release.cursor)
+        .bind(release.cursors)
         .bind(&release.busy_keys)
         .bind(RELEASE_SHARE as i32)
         .bind(MOST_KEYS)

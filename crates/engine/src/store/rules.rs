@@ -1,6 +1,6 @@
 //! Checking rules, and reading those that are stored.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
 use backroom_model::operations::ExportRules;
 use backroom_model::{
@@ -94,12 +94,6 @@ pub async fn export(connection: &mut PgConnection, request: &ExportRules) -> Res
         }
         set => Ok(Rules { rule_set: set.clone(), ..rules }),
     }
-}
-
-/// The activities that are already declared as Rust functions.
-pub(crate) async fn rust_activities(connection: &mut PgConnection) -> Result<BTreeSet<String>> {
-    let statement = "select name from backroom.rules where kind = 'activity' and declared -> 'rust' = 'true' and not dropped";
-    sqlx::query_scalar(statement).fetch_all(connection).await.map(BTreeSet::from_iter).map_err(explain)
 }
 
 /// A queue processor's rule as it is in force.

@@ -42,3 +42,13 @@ async fn the_rule_s_group_or_a_listed_one_runs_it_and_missing_rights_fail_it() {
         db.until_count(&format!("seen where payload = '\"{owner}\"'"), 1).await;
     }
 }
+
+#[tokio::test]
+async fn a_group_that_was_taken_off_the_rule_is_not_used() {
+    let db = TestDatabase::with_sql(RECORD, "access_groups = ['pg_monitor']").await;
+    let id =
+        enqueue(db.pool(), "p", NewItem::new(&1).unwrap().access_group("pg_monitor")).await.unwrap().unwrap();
+    db.apply("[queue_processor.p]\nactivity = 'a'").await;
+    let _node = db.node().start().await.unwrap();
+    assert!(error_of(&db, id).await.contains("no longer lists its access group"));
+}

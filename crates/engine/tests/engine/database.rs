@@ -25,11 +25,11 @@ async fn hot_statements_keep_their_plans_when_statistics_say_that_the_tables_are
             "select backroom.enqueue('p', '1', key => '{key}');
              select backroom.read_ready('{{1}}', '{{-1}}', '{{0}}', array[currval('backroom.positions') - 1], '{{9}}', 99, 1e9::bigint, '{{}}', '{{}}');
              select backroom.settle_items(1, 1, jsonb_build_array(jsonb_build_object(
-                 'position', currval('backroom.positions'), 'error', 'e', 'delay', 0, 'blocks', true
+                 'position', currval('backroom.positions'), 'error', 'e', 'delay', 0, 'rule_blocks', true
              )), '{{}}');
              select backroom.promote_due_items(9);
              select backroom.settle_items(1, 1, '[]', {last});
-             select backroom.release_keys(1, 1, -1, 1e9::bigint, '{{}}', 32, 9);
+             select backroom.release_keys(1, 1, -1, '{{0,999999,0}}', '{{}}', 32, 9);
              select backroom.complete_items(1, 1, {last})"
         )
     };
@@ -39,7 +39,7 @@ async fn hot_statements_keep_their_plans_when_statistics_say_that_the_tables_are
     run("select backroom.enqueue('p', '1', key => 'k' || n, run_at => now() + n % 2 * interval '1 day')
          from generate_series(1, 6000) n;
          select backroom.fail_items('n', 1, jsonb_agg(failing))
-         from (select position, 'e' as error, true as blocks from backroom.ready_items limit 1000) failing"
+         from (select position, 'e' as error, true as rule_blocks from backroom.ready_items limit 1000) failing"
         .to_owned())
     .await;
     let rows = run(round("last")).await;

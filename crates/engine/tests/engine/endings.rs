@@ -94,3 +94,26 @@ async fn with_on_failure_continue_a_key_goes_on_without_its_failed_items() {
     db.assert_once_each_in_key_order(620).await;
     db.until_count("backroom.blocked_keys", 0).await;
 }
+
+#[tokio::test]
+async fn with_continue_a_key_waits_for_an_item_that_comes_back_later_until_that_breaks() {
+    for (db, _node) in both_kinds("on_failure = 'continue'\nmax_wait = '500ms'", "").await {
+        let (first, second) =
+            (queue(&db, "\"BR002\"", Some("k")).await, queue(&db, "\"BR001\"", Some("k")).await);
+        assert!(broken_item(&db, first).await.item.broken_at < broken_item(&db, second).await.item.broken_at);
+    }
+}
+
+#[tokio::test]
+async fn waiting_for_a_connection_is_no_part_of_the_time_out() {
+    let rules = format!(
+        "[activity.a]\nsql = '{RECORD}'\ntimeout = '1s'\n[queue_processor.p]\nactivity = 'a'\nmax_attempts = 1
+         [activity.hog]\nsql = 'select pg_sleep(2)'\n[queue_processor.q]\nactivity = 'hog'"
+    );
+    let db = TestDatabase::with_rules(&rules).await;
+    let _node = db.node().activity_connections(1).start().await.unwrap();
+    db.run("select backroom.enqueue('q', '1')").await;
+    db.until_count(SLEEPING, 1).await;
+    queue(&db, "1", None).await;
+    db.until_drained().await;
+}

@@ -1,5 +1,7 @@
 //! Limits for the whole cluster, and named locks.
 
+use backroom_engine::store::items;
+use backroom_model::operations::CancelItem;
 use backroom_testkit::{TestDatabase, until_equal};
 
 use crate::support::*;
@@ -59,4 +61,50 @@ async fn a_lock_is_held_across_processors_and_nodes_and_waiting_uses_no_attempt(
     db.until_count("backroom.items", 1).await;
     db.assert_once_each_in_key_order(7).await;
     db.until_count("backroom.locks", 0).await;
+}
+
+#[tokio::test]
+async fn setting_max_concurrency_starts_no_running_item_again() {
+    let (db, gate) = (TestDatabase::with_rust("").await, Gate::default());
+    let _nodes = (gate.on(db.node()).start().await.unwrap(), gate.on(db.node()).start().await.unwrap());
+    db.run(r#"select backroom.enqueue('p', '{"hold": true}', n::text) from generate_series(1, 10) n"#).await;
+    gate.until_held(10).await;
+    db.apply("[queue_processor.p]\nactivity = 'a'\nmax_concurrency = 7").await;
+    after_heartbeats(&db, 8).await;
+    gate.open();
+    db.until_drained().await;
+    assert_eq!(gate.held(), 10);
+}
+
+#[tokio::test]
+async fn a_stuck_key_reserves_none_of_the_rate() {
+    let (db, gate) = (TestDatabase::with_rust("rate_limit = '20/s'").await, Gate::default());
+    db.run(r#"select backroom.enqueue('p', '{"hold": true}', 'k') from generate_series(1, 10)"#).await;
+    let _node = gate.on(db.node()).start().await.unwrap();
+    gate.until_held(1).await;
+    after_heartbeats(&db, 4).await;
+    let reserved = async || {
+        db.value::<String>("select next_start::text from backroom.data_flows where processor_id = 1").await
+    };
+    let before = reserved().await;
+    after_heartbeats(&db, 4).await;
+    assert_eq!(reserved().await, before);
+    gate.open();
+    db.until_drained().await;
+}
+
+#[tokio::test]
+async fn a_cancellation_follows_an_item_that_waits_for_a_lock() {
+    let rules = "[activity.a]\nrust = true\nlock = 'l'\n[queue_processor.p]\nactivity = 'a'";
+    let (db, gate) = (TestDatabase::with_rules(rules).await, Gate::default());
+    let _node = gate.on(db.node()).start().await.unwrap();
+    queue(&db, r#"{"hold": true}"#, None).await;
+    gate.until_held(1).await;
+    let request = CancelItem { processor: "p".into(), id: queue(&db, "{}", None).await };
+    after_heartbeats(&db, 1).await;
+    backroom_testkit::until("it is ready", async || {
+        items::cancel(&mut *db.connection().await, &request).await.is_ok()
+    })
+    .await;
+    assert_eq!(error_of(&db, request.id).await, "an operator cancelled it");
 }

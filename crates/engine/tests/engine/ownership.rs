@@ -124,7 +124,8 @@ async fn a_node_releases_no_key_in_slots_that_it_has_not_yet_read() {
     db.queue_numbered(3, 1).await;
     db.run(&format!("{STAND_IN_OWNER}; select backroom.park_items(1, '{{2, 3}}')")).await;
     for (read_slots, keys) in [(0, 0), (-1, 1)] {
-        let release = format!("select backroom.release_keys(1, 1, {read_slots}, 99, '{{}}', 32, 10)");
+        let release =
+            format!("select backroom.release_keys(1, 1, {read_slots}, '{{99,99,99}}', '{{}}', 32, 10)");
         assert_eq!(db.value::<i32>(&release).await, keys);
     }
 }

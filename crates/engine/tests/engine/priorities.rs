@@ -88,3 +88,35 @@ async fn the_partition_count_changes_while_items_flow() {
     db.until_drained().await;
     db.assert_once_each_in_key_order(3_000).await;
 }
+
+#[tokio::test]
+async fn a_busy_partition_does_not_keep_the_others_from_being_read() {
+    let (db, gate) =
+        (TestDatabase::with_rust("ordering = 'partition'\npartitions = 2").await, Gate::default());
+    queue(&db, r#"{"hold": true}"#, None).await;
+    db.queue_numbered(1_200, 400).await;
+    let others = db
+        .count(
+            "backroom.ready_items where slot % 2 <> (select slot % 2 from backroom.ready_items where id = 1)",
+        )
+        .await;
+    let _node = gate.on(db.node()).start().await.unwrap();
+    db.until_count("seen", others).await;
+    gate.open();
+    db.until_drained().await;
+    db.assert_once_each_in_key_order(1_201).await;
+}
+
+#[tokio::test]
+async fn a_crowded_high_key_does_not_wait_for_a_low_backlog() {
+    let db = TestDatabase::with_rust("").await;
+    db.run("select backroom.enqueue('p', '{}', case n when 1 then 'k' end, priority => 'low') from generate_series(1, 1000) n").await;
+    db.run(STAND_IN_OWNER).await;
+    db.run("select backroom.enqueue('p', '{}', 'k', priority => 'high') from generate_series(1, 40)").await;
+    db.run("select backroom.park_items(1, array(select position from backroom.ready_items where key = 'k'))")
+        .await;
+    db.run("select backroom.release_keys(1, 1, -1, '{9999, 9999, 256}', '{}', 32, 10)").await;
+    let released = "select array[count(*) filter (where position < 0), count(*) filter (where position > 0)]
+                    from backroom.ready_items where key = 'k'";
+    assert_eq!(db.value::<Vec<i64>>(released).await, [31, 1], "and its own low item is not starved");
+}
