@@ -65,6 +65,7 @@ async fn produce(url: &str, arguments: &[String]) -> Result<()> {
     for _ in 0..connections {
         producers.push(Database::connect(url).await?.pool().acquire().await?);
     }
+    let keys: u64 = std::env::var("PEER_KEYS").map_or(Ok(0), |keys| keys.parse())?;
     let (next, start) = (Arc::new(AtomicU64::new(0)), now());
     let mut loops = tokio::task::JoinSet::new();
     for mut connection in producers {
@@ -80,8 +81,10 @@ async fn produce(url: &str, arguments: &[String]) -> Result<()> {
                     tokio::time::sleep(Duration::from_secs_f64(early)).await;
                 }
                 let sent = now();
-                let items =
-                    (first..first + batch).map(|seq| NewItem::new(&Job { seq, sent, pad: "x".repeat(56) }));
+                let items = (first..first + batch).map(|seq| {
+                    let key = seq.checked_rem(keys).map(|key| key.to_string());
+                    NewItem::new(&Job { seq, sent, pad: "x".repeat(56) }).map(|item| NewItem { key, ..item })
+                });
                 enqueue_many(&mut *connection, PROCESSOR, &items.collect::<Result<Vec<_>, _>>()?).await?;
             }
             anyhow::Ok(())
