@@ -89,6 +89,14 @@ def beside_tomorrow(site: Installation, count: int) -> str:
     return run_node(site, count)
 
 
+def among_large(site: Installation, count: int) -> str:
+    declare(site)
+    for _ in range(count // 50_000):
+        fill(site, 1, size=16_000_000)
+        fill(site, 49_999)
+    return run_node(site, count)
+
+
 def first_due(site: Installation, count: int) -> str:
     declare(site, 'sql = "insert into done values (to_jsonb(extract(epoch from clock_timestamp())))"')
     site.serve()
@@ -178,6 +186,7 @@ CASES: list[tuple[str, int, Callable[[Installation, int], str]]] = [
     ("Run it on 10 kB payloads", 5_000, partial(drain, size=10_000)),
     ("Run it on 1 MB payloads", 100, partial(drain, size=1_000_000)),
     ("Run it on 16 MB payloads", 5, partial(drain, size=16_000_000)),
+    ("Run it with one payload in 50,000 of 16 MB", 100_000, among_large),
     ("Run it beside a million scheduled for tomorrow", 100_000, beside_tomorrow),
     ("Start the first of items that fall due together", 100_000, first_due),
     ("Run it on items that fall due together", 100_000, fall_due),

@@ -166,12 +166,18 @@ begin
     where ctid = any (gates);
 end $$;
 
+create function backroom.shown_options(options jsonb) returns jsonb
+language sql immutable return coalesce(options, '{}') || case options ->> 'priority'
+    when '-1' then '{"priority": "high"}' when '1' then '{"priority": "low"}' else '{}'::jsonb
+end;
+
 -- The next three views give each table's rows the state that users know them by, in one shape.
 -- `turn` is the order of a listing.
 create view backroom.ready_states as
 select item.processor_id, item.id, item.position as turn,
     case when gate.behind <> item.id then 'blocked' else 'ready' end as state,
     item.key, item.queued_at, item.run_at, item.attempts, item.size, item.payload,
+    backroom.shown_options(item.options) as options,
     nullif(gate.behind, item.id) as blocked_by, null::timestamptz as broken_at, null::text as error, false as parked
 from backroom.ready_items item
 left join backroom.blocked_keys gate using (processor_id, key);
@@ -180,6 +186,7 @@ create view backroom.delayed_states as
 select item.processor_id, item.id, item.id as turn,
     case when item.parked then 'blocked' when item.run_at > now() then 'scheduled' else 'ready' end as state,
     item.key, item.queued_at, item.run_at, item.attempts, item.size, item.payload,
+    backroom.shown_options(item.options) as options,
     case when item.parked then gate.behind end as blocked_by, null::timestamptz as broken_at,
     (
         select error from backroom.failed_attempts where item_id = item.id and not item.parked
@@ -191,6 +198,7 @@ left join backroom.blocked_keys gate using (processor_id, key);
 
 create view backroom.broken_states as
 select processor_id, id, id as turn, 'broken' as state, key, queued_at, run_at, attempts, size, payload,
+    backroom.shown_options(options) as options,
     null::bigint as blocked_by, broken_at, error, false as parked
 from backroom.broken_items;
 

@@ -151,7 +151,9 @@ language sql stable set jit = off as $$
         select processor.name, rule.in_force as rule,
             backroom.overrides_of(rule) as overrides, flow.stopped_on,
             case when rule.dropped then 'dropped' when rule.in_force -> 'enabled' = 'false' then 'disabled'
-                when flow.stopped then 'stopped' when live.nodes = 0 then 'no_node'
+                when flow.stopped or live.nodes = 0 and flow.stopped_on && array(select name from backroom.nodes)
+                    then 'stopped'
+                when live.nodes = 0 then 'no_node'
                 when live.in_outage then 'paused' else 'running' end as state,
             counts.ready, counts.scheduled, counts.blocked, counts.broken, counts.estimated,
             case when counts.ready > 0 then

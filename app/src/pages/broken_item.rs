@@ -83,6 +83,11 @@ fn details(processor: &str, broken: BrokenItem) -> AnyView {
 
 fn facts(processor: &str, item: &Item, blocks: u64) -> AnyView {
     let blocked = Console::get().url(&paths::items(processor, ItemState::Blocked));
+    let option = |(name, value): (&String, &String)| {
+        let name = crate::visit::sentence(&name.replace('_', " ")).trim_end_matches('.').to_owned();
+        view! { <div><dt>{name}</dt><dd>{value.clone()}</dd></div> }
+    };
+    let options = item.options.iter().map(option).collect_view();
     let key = item.key.clone().map(|key| {
         view! {
             <div><dt>"Key"</dt><dd>{key}</dd></div>
@@ -94,7 +99,7 @@ fn facts(processor: &str, item: &Item, blocks: u64) -> AnyView {
             <div><dt>"Broke"</dt><dd>{item.broken_at.map(|at| view! { <Time at /> })}</dd></div>
             <div><dt>"Queued"</dt><dd><Time at=item.queued_at /></dd></div>
             <div><dt>"Attempts"</dt><dd>{item.attempts}</dd></div>
-            {key}
+            {key} {options}
         </dl>
     }
     .into_any()

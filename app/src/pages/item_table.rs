@@ -64,11 +64,17 @@ fn row(processor: &str, live: LiveProcessor, item: Item, selection: Option<Selec
     let requeue = selection
         .map(|_| view! { <td class="actions"><RequeueButton processor=processor.to_owned() id /></td> });
     let reason = reason(processor, live, &item);
+    let option = |name: &str| {
+        item.options
+            .get(name)
+            .map(|value| view! { <span class="line muted">{format!("{name}: {value}")}</span> })
+    };
+    let options = ["activity", "priority"].map(option);
     view! {
         <tr>
             {selection.map(|selection| view! { <td class="choice">{selection.checkbox(id)}</td> })}
             <th scope="row" class="id" data-label="Item">{name}</th>
-            <td class="key" data-label="Key">{text::cut(item.key.as_deref().unwrap_or("–"), 60)}</td>
+            <td class="key" data-label="Key">{text::cut(item.key.as_deref().unwrap_or("–"), 60)} {options}</td>
             <td class="reason"><span class="clamp">{reason}</span></td>
             <td class="payload"><code class="clamp">{payload}</code></td>
             <td class="figure" data-label=time_label(item.state)><Time at /></td>

@@ -98,7 +98,7 @@ fn describe(processor: &QueueProcessor) -> String {
     let (threads, attempts) =
         (counted(rule.threads.into(), "thread"), counted(rule.max_attempts.into(), "attempt"));
     let activity =
-        if rule.activity.is_empty() { "Runs".to_owned() } else { format!("Runs \"{}\"", rule.activity) };
+        if rule.activity.is_empty() { "Works".to_owned() } else { format!("Runs \"{}\"", rule.activity) };
     format!("{description}{activity}{when} with {threads} a node and {attempts} an item.")
 }
 

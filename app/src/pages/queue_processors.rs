@@ -90,7 +90,8 @@ fn table(filter: Memo<String>) -> AnyView {
     // Which rows match is settled when the filter or the set of processors changes, so none jumps.
     let total = Memo::new(move |_| live.total(|_| 1));
     let names = Memo::new(move |_| {
-        total.track();
+        // Reading it, unlike tracking it, makes it follow the figures.
+        total.get();
         let filter = filter.get().to_lowercase();
         live.page.with_untracked(|page| {
             let matching = page.items.iter().filter(|processor| matches(processor, &filter));

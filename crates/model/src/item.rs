@@ -125,6 +125,8 @@ pub struct Item {
     /// Lists leave out a payload of more than 8 KiB.
     #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "present")]
     pub payload: Option<Payload>,
+    /// Those of `activity`, `priority`, `unique_key` and `access_group` that it was queued with.
+    pub options: std::collections::BTreeMap<String, String>,
     /// The failed item of its key that it waits for.
     pub blocked_by: Option<i64>,
     pub broken_at: Option<DateTime<Utc>>,

@@ -100,7 +100,11 @@ pub async fn run(Arguments { demo, command }: Arguments) -> Result<ExitCode> {
         }
         Command::Apply { files, dry_run } => {
             let mut rules = read_rules(&files)?;
-            rules.take_commands();
+            for name in rules.take_commands().keys() {
+                eprintln!(
+                    "note: what \"{name}\" runs is not applied. A node reads that from its own --rules file as it starts."
+                );
+            }
             let client = Client::open(&location).await?;
             client.database().migrate().await?;
             let mode = if dry_run { ApplyMode::DryRun } else { ApplyMode::Apply };

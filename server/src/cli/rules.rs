@@ -7,7 +7,7 @@ use clap::{Args, Subcommand};
 use serde_json::Value;
 
 use super::client::Client;
-use super::output::Listing;
+use super::output::{Listing, time};
 
 #[derive(Args)]
 pub struct Note {
@@ -46,11 +46,17 @@ pub async fn setting(verb: SettingVerb, client: &Client) -> Result<()> {
         SettingVerb::List(listing) => {
             let page =
                 client.call(ListSettings { cursor: listing.cursor.clone(), limit: listing.limit }).await?;
-            listing.print(&page, ["name", "value", "declared", "reason"], |setting| {
+            listing.print(&page, ["name", "value", "declared", "until", "reason"], |setting| {
                 let change = setting.overrides.first();
                 let declared = change.map_or(&setting.value, |change| &change.declared).to_string();
                 let reason = change.and_then(|change| change.reason.clone()).unwrap_or_default();
-                [setting.name.clone(), setting.value.to_string(), declared, reason]
+                [
+                    setting.name.clone(),
+                    setting.value.to_string(),
+                    declared,
+                    change.and_then(|change| change.expires_at).map(time).unwrap_or_default(),
+                    reason,
+                ]
             })
         }
         SettingVerb::Set { name, value: text, note: Note { reason, expires_in } } => {

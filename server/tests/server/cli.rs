@@ -161,8 +161,13 @@ async fn rules_are_previewed_overridden_and_exported() {
     assert_eq!(run("queue-processor reset p").await, r#""p" is as declared."#);
     assert_eq!(db.figures().await.rule.threads, 5);
 
-    run("setting set fee free").await;
-    assert_eq!(run("setting list").await, "NAME  VALUE   DECLARED  REASON\nfee   \"free\"  1");
+    assert_refused(&backroom.run(&["setting", "set", "fee", "free"], b"").await, "declared as a JSON number");
+    assert_refused(
+        &backroom.run(&["queue-processor", "reset", "p", "thread"], b"").await,
+        "Did you mean \"threads\"?",
+    );
+    run("setting set fee 2.5").await;
+    assert_eq!(run("setting list").await, "NAME  VALUE  DECLARED  UNTIL  REASON\nfee   2.5    1");
     assert_eq!(
         [run("enqueue p {} --unique-key u").await, run("enqueue p {} --unique-key u").await],
         ["1", "duplicate"]

@@ -74,7 +74,7 @@ pub(super) async fn run(rule: &ActivityRule, mut attempt: Attempt, payload: Stri
         Some(COME_BACK_LATER) => Verdict::Later,
         _ => Verdict::Failed,
     };
-    Err(Failure::new(format!("{program} ended with {status}: {last_error}").trim_end_matches([':', ' ']))
+    Err(Failure::new(format!("{program} failed ({status}): {last_error}").trim_end_matches([':', ' ']))
         .with(verdict))
 }
 

@@ -39,6 +39,10 @@ impl From<sqlx::Error> for Failure {
             Some(_) if error.starts_with("EXECUTE of transaction commands") => {
                 "an activity cannot begin, commit or roll back: Backroom does that for it".to_owned()
             }
+            // Its hint is a length of time, and no part of the message.
+            Some(code) if code == "BR002" => {
+                server_error(&cause).map_or(error, |cause| cause.message().to_owned())
+            }
             Some(code) => format!("{error} (SQLSTATE {code})"),
             None => error,
         };

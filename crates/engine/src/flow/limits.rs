@@ -18,6 +18,8 @@ pub(super) struct Limits {
     /// Since the last report: the starts that were used, and whether any lapsed.
     used: u32,
     has_lapsed: bool,
+    /// Under a rate limit, threads that are all taken may only be waiting for their starts.
+    pub is_short_of_threads: bool,
     next_spaced: Option<Instant>,
     gap: Duration,
     unreachable: u32,
@@ -44,7 +46,8 @@ impl Limits {
     /// reserves and cannot use is lost to the others, so this follows what it has used.
     pub fn wanted_starts(&mut self, free: u32, backlog: u32) -> u32 {
         let left = self.starts_left();
-        let growth = if std::mem::take(&mut self.has_lapsed) { 2 } else { 16 };
+        self.is_short_of_threads = std::mem::take(&mut self.has_lapsed);
+        let growth = if self.is_short_of_threads { 2 } else { 16 };
         (std::mem::take(&mut self.used).saturating_mul(growth) + free).min(backlog).saturating_sub(left)
     }
 

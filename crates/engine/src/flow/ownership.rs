@@ -161,7 +161,9 @@ impl State {
     pub fn rebalance(&mut self, lease: &Lease) -> bool {
         let Some(partitions) = self.plan.as_ref().map(|plan| plan.rule.partitions) else { return false };
         let waiting: Slots = self.buffer.runnable().slots().without(self.closed_slots());
-        let is_crowded = !waiting.is_empty() && self.threads >= self.thread_limit();
+        let is_paced =
+            self.plan.iter().any(|plan| plan.rule.rate_limit.is_some()) && !self.limits.is_short_of_threads;
+        let is_crowded = !waiting.is_empty() && self.threads >= self.thread_limit() && !is_paced;
         // A burst that is over by the next heartbeat is not worth a hand-over.
         let stays_crowded = replace(&mut self.ownership.was_crowded, is_crowded) && is_crowded;
         let crowded = if stays_crowded { waiting } else { Slots::NONE };

@@ -25,6 +25,12 @@ pub(super) async fn run_items(flow: Arc<Flow>) {
             Ok(outcome) => outcome,
             Err(cause) => Box::pin(cut_off(&flow, cause)).await,
         };
+        if let Outcome::Failed(failed) = &outcome
+            && failed.is_unreachable
+            && !flow.look(|state| state.limits.in_outage())
+        {
+            tracing::warn!(processor = flow.name, "an outage may have begun: {}", failed.error);
+        }
         next = flow.update(|state| {
             state.record(tickets, outcome);
             state.next_job()

@@ -101,7 +101,15 @@ fn changes(set: Option<&str>, given: &ByName<Keys>, stored: &ByName<Stored>) -> 
             note(id, Action::Create, Vec::new());
             continue;
         };
-        let keys = differences(old, declared);
+        let mut keys = differences(old, declared);
+        if let (None, Some(set)) = (&old.rule_set, set) {
+            keys.push(KeyChange {
+                key: "rule_set".to_owned(),
+                from: Value::Null,
+                to: set.into(),
+                masked_by: None,
+            });
+        }
         match old.rule_set.as_deref() {
             // Repeating a rule as it stands is harmless, and lets an export of all sets be applied.
             Some(owner) if set != Some(owner) && (set.is_some() || !keys.is_empty()) => {

@@ -39,6 +39,18 @@ pub async fn override_processor(
 pub async fn set_setting(connection: &mut PgConnection, request: &SetSetting) -> Result<Overrides> {
     let SetSetting { name, value, reason, expires_in } = request;
     rules::check_setting(name, &SettingRule { value: value.clone(), description: None, group: None })?;
+    // Activities were written for the declared type.
+    let query = sqlx::query_scalar(
+        "select jsonb_typeof(declared -> 'value') from backroom.rules
+         where kind = 'setting' and name = $1 and not dropped and jsonb_typeof(declared -> 'value') <> jsonb_typeof($2)",
+    );
+    if let Some::<String>(kind) =
+        query.bind(name).bind(value).fetch_optional(&mut *connection).await.map_err(explain)?
+    {
+        return Err(Error::invalid(format!(
+            "setting \"{name}\" is declared as a JSON {kind}, and {value} is not one"
+        )));
+    }
     let values = Map::from_iter([("value".to_owned(), value.clone())]);
     change(connection, RuleKind::Setting, name, Some(&[]), values, reason.as_deref(), *expires_in).await
 }
@@ -50,6 +62,14 @@ pub async fn reset(
     name: &str,
     keys: Option<&[String]>,
 ) -> Result<Overrides> {
+    let known = serde_json::to_value(QueueProcessorRule::default()).map_err(Error::internal)?;
+    if let Some(key) = keys.into_iter().flatten().find(|key| known.get(key).is_none()) {
+        let names = known.as_object().into_iter().flat_map(Map::keys).map(String::as_str);
+        return Err(Error::invalid(format!(
+            "unknown key \"{key}\".{}",
+            rules::suggestion(key, names, 0.0).unwrap_or_default()
+        )));
+    }
     change(connection, kind, name, keys, Map::new(), None, None).await
 }
 
@@ -65,6 +85,9 @@ async fn change(
 ) -> Result<Overrides> {
     if reason.is_some_and(|reason| reason.len() > 1000) {
         return Err(Error::invalid("a reason may have at most 1000 bytes"));
+    }
+    if expires_in.is_some_and(|span| span.0.is_zero()) {
+        return Err(Error::invalid("expires_in must be more than zero"));
     }
     rules::lock(connection).await?;
     let overrides: Option<Json<Vec<Override>>> = sqlx::query_scalar(

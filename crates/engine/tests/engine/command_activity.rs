@@ -41,7 +41,7 @@ async fn exit_codes_decide_and_output_is_cleaned_and_cut() {
     let script = r#"seq 150 >&2; head -c 3000000 /dev/zero >&2; printf '\nbad \377\n' >&2; exit "$(cat)""#;
     let (db, _node) = start(script, "").await;
     let failed = broken_item(&db, queue(&db, "3", None).await).await.history.remove(0);
-    assert_eq!(failed.error, "sh ended with exit status: 3: bad \u{fffd}");
+    assert_eq!(failed.error, "sh failed (exit status: 3): bad \u{fffd}");
     assert_eq!(
         (&*failed.log[0], failed.log.len(), failed.log[99].chars().count()),
         ("(52 earlier lines are left out)", 101, 1001)

@@ -1,4 +1,4 @@
-//! A database that misbehaves: stale statistics, and a spell of being read-only.
+//! A database that misbehaves: stale statistics, being read-only, lost notifications, an old transaction.
 
 use backroom_testkit::TestDatabase;
 use sqlx::AssertSqlSafe;
@@ -63,4 +63,51 @@ async fn a_read_only_spell_uses_no_attempt() {
     run(format!("alter database {} reset default_transaction_read_only", db.name)).await;
     db.until_drained().await;
     assert_eq!(db.count("seen").await, 20);
+}
+
+#[tokio::test]
+async fn ten_nodes_start_at_once_on_an_empty_database() {
+    let db = TestDatabase::empty().await;
+    let rules = backroom_engine::parse_rules(
+        "[activity.a]\nsql = 'select'\n[queue_processor.p]\nactivity = 'a'",
+        "rules",
+    );
+    let starting = (0..10).map(|_| db.node().rules(rules.clone().unwrap()).start());
+    let _nodes = futures::future::try_join_all(starting).await.unwrap();
+    db.until_owners(10).await;
+}
+
+#[tokio::test]
+async fn polling_covers_a_killed_listener_which_comes_back() {
+    let db = TestDatabase::with_sql(RECORD, "").await;
+    let _node = db.node().start().await.unwrap();
+    let listening = "pg_stat_activity where datname = current_database() and query ilike 'listen%'";
+    db.until_count(listening, 1).await;
+    let killed: i32 = db.value(&format!("select pid from {listening}")).await;
+    db.run(&format!("select pg_terminate_backend({killed}); select backroom.enqueue('p', '1')")).await;
+    db.until_drained().await;
+    db.until_count(&format!("{listening} and pid <> {killed}"), 1).await;
+}
+
+#[tokio::test]
+async fn an_old_open_transaction_does_not_make_reads_go_back_over_finished_items() {
+    let db = TestDatabase::with_sql("select", "").await;
+    let mut old = db.pool().begin().await.unwrap();
+    sqlx::query("select backroom.enqueue('p', '0')").execute(&mut *old).await.unwrap();
+    let node = db.node().start().await.unwrap();
+    db.until_owners(1).await;
+    for round in 1..=40 {
+        db.queue_numbered(100, 0).await;
+        let processed = "select sum(cardinality(ids)) from backroom.history";
+        backroom_testkit::until_equal("items", Some(round * 100), async || {
+            db.value::<Option<i64>>(processed).await
+        })
+        .await;
+    }
+    // Its connections report their counts as they end.
+    node.shutdown().await;
+    let entries = "select idx_tup_read from pg_stat_user_indexes where indexrelname = 'ready_items_pkey'";
+    backroom_testkit::until("the counts", async || db.value::<i64>(entries).await >= 8_000).await;
+    // Reading from the start each time would pass at least 80,000 of them.
+    assert!(db.value::<i64>(entries).await < 50_000);
 }

@@ -91,3 +91,15 @@ async fn an_item_with_a_time_joins_its_key_when_it_falls_due() {
     db.until_drained().await;
     assert_eq!(seen(&db).await, [1, 2, 3]);
 }
+
+#[tokio::test]
+async fn a_hundred_thousand_followers_of_a_broken_head_leave_the_line() {
+    let db = TestDatabase::with_sql(RECORD_UNLESS_BAD, "max_attempts = 1").await;
+    queue(&db, r#"{"bad": true}"#, Some("k0")).await;
+    db.queue_numbered(100_000, 1).await;
+    db.queue_numbered(1_000, 0).await;
+    let _node = db.node().start().await.unwrap();
+    db.until_count("seen", 1_000).await;
+    db.until_count("backroom.ready_items", 0).await;
+    assert_eq!(db.count("backroom.items where state = 'blocked'").await, 100_000);
+}

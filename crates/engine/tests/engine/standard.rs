@@ -61,7 +61,10 @@ async fn items_are_left_to_a_node_that_has_their_activity_in_key_order() {
 async fn it_can_be_declared_but_not_dropped() {
     let db = start().await;
     let declared = db.apply("rule_set = 's'\n[queue_processor.standard]\ndescription = 'Runs the activity that each item names.'\nthreads = 6").await;
-    assert_eq!(declared, ["Changed queue processor \"standard\": threads from 5 to 6."]);
+    assert_eq!(
+        declared,
+        ["Changed queue processor \"standard\": threads from 5 to 6, rule_set from null to \"s\"."]
+    );
     assert!(db.apply("rule_set = 's'").await.is_empty());
     enqueue(db.pool(), "standard", NewItem::new(&1).unwrap().activity("open")).await.unwrap();
 }
