@@ -28,7 +28,7 @@ use parking_lot::Mutex;
 use tokio::sync::{Notify, watch};
 
 pub(crate) use item::{Batch, Done, Item, ReadRequest, Release, Ticket};
-pub(crate) use pace::{FETCH_BYTES, PREFETCH_BYTES, RELEASE_SHARE};
+pub(crate) use pace::{PREFETCH_BYTES, RELEASE_SHARE};
 pub(crate) use slots::Slots;
 pub(crate) use state::State;
 pub(crate) use writer::write_outcomes;

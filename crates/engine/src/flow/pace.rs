@@ -4,8 +4,6 @@ use std::time::{Duration, Instant};
 
 /// The payload bytes that all the flows of a node may hold.
 pub(crate) const PREFETCH_BYTES: usize = 32 << 20;
-/// The bytes of payloads that were too large for that, which may be on their way at once.
-pub(crate) const FETCH_BYTES: u32 = 16 << 20;
 /// How many parked items of a key are released at once. No key's share of the window is smaller.
 pub(crate) const RELEASE_SHARE: usize = 32;
 

@@ -8,7 +8,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::attempt::{attempt, cancellation};
 use super::ending::judge;
 use super::jobs::{Job, Outcome};
-use super::{FETCH_BYTES, Flow, Item, Ticket, lock};
+use super::{Flow, Item, Ticket, lock};
 use crate::activity::{Failure, Verdict};
 use crate::store::{outcomes, reading, rules};
 
@@ -106,8 +106,6 @@ async fn run(flow: &Arc<Flow>, job: Job, tickets: &[Ticket]) -> sqlx::Result<Out
 /// Fetches a payload that was left out, and writes the attempt down. Returns whether to go on.
 async fn prepare(flow: &Flow, item: &mut Item, fetch: bool, write_down: bool) -> sqlx::Result<bool> {
     let (processor, position) = (flow.processor, item.ticket.position);
-    // A fetch holds several copies of its payload until its connection is back in the pool.
-    let _room = flow.member.fetching.acquire_many(if fetch { item.size.min(FETCH_BYTES) } else { 0 }).await;
     let mut transaction = flow.member.resources.begin().await;
     let statements = async {
         if fetch {

@@ -20,8 +20,6 @@ pub(crate) struct Member {
     pub resources: Arc<Resources>,
     /// Held by an item that was running when a node died, so that such items run one at a time.
     pub suspects_turn: Arc<Semaphore>,
-    /// One permit for each byte of the payloads that are being fetched.
-    pub fetching: Semaphore,
     pub wake_reader: Notify,
     pub wake_heartbeat: Notify,
     pub wake_promoter: Notify,
@@ -61,7 +59,7 @@ impl Member {
             settings: settings.clone(),
             resources: Arc::new(resources),
             suspects_turn: Arc::new(Semaphore::new(1)),
-            fetching: Semaphore::new(crate::flow::FETCH_BYTES as usize),
+
             wake_reader: Notify::new(),
             wake_heartbeat: Notify::new(),
             wake_promoter: Notify::new(),

@@ -81,9 +81,19 @@ pub(crate) async fn payload(
     processor: i32,
     position: i64,
 ) -> sqlx::Result<Option<String>> {
-    let statement = "select backroom.payload_of(id, payload)::text from backroom.ready_items
-                     where processor_id = $1 and position = $2";
-    sqlx::query_scalar(statement).bind(processor).bind(position).fetch_optional(connection).await
+    // It comes in slices, as the driver would otherwise hold further copies of the whole.
+    let statement = "select size, substring(bytes from start for 65536)
+         from (
+             select size, convert_to(backroom.payload_of(id, payload)::text, 'UTF8') as bytes
+             from backroom.ready_items where processor_id = $1 and position = $2 offset 0
+         ) item, generate_series(1, octet_length(bytes), 65536) start";
+    let mut slices = sqlx::query(statement).bind(processor).bind(position).fetch(connection);
+    let mut payload: Option<Vec<u8>> = None;
+    while let Some(slice) = slices.try_next().await? {
+        let size = slice.try_get::<i32, _>(0)?.unsigned_abs() as usize;
+        payload.get_or_insert_with(|| Vec::with_capacity(size)).extend_from_slice(slice.try_get(1)?);
+    }
+    payload.map(String::from_utf8).transpose().map_err(|cause| sqlx::Error::Decode(cause.into()))
 }
 
 /// Returns the seconds until the next delayed item is due.

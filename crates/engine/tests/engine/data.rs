@@ -90,3 +90,13 @@ async fn ids_and_counters_pass_two_to_the_31st() {
     db.until_drained().await;
     assert_eq!((id, db.figures().await.processed), (2_147_483_661, 2_147_483_661));
 }
+
+#[tokio::test]
+async fn a_large_payload_reaches_a_rust_activity_whole() {
+    let db = TestDatabase::with_rust("").await;
+    let payload = format!("\"{}\"", (0..400_000).map(|n| format!("{n}é")).collect::<Vec<_>>().concat());
+    queue(&db, &payload, None).await;
+    let _node = db.node().activity("a", record).start().await.unwrap();
+    db.until_drained().await;
+    assert!(db.value::<String>("select payload::text from seen").await == payload);
+}
