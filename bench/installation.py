@@ -1,11 +1,13 @@
-"""A scratch database with the `backroom` binary on it, for interfaces.py."""
+"""A scratch database with the `backroom` binary on it, for the benchmarks of it."""
 
 import os
 import re
 import subprocess
 import tempfile
+from collections.abc import Callable
 from http.client import HTTPConnection
 from pathlib import Path
+from time import monotonic as now
 from urllib.parse import urlsplit
 
 SERVER = os.environ["DATABASE_URL"]
@@ -53,7 +55,8 @@ class Installation:
         command = [self.program, "serve", "--listen", "127.0.0.1:0", *options]
         self.node = subprocess.Popen(command, env=self.env, stdout=subprocess.PIPE, text=True)
         assert self.node.stdout
-        self.http = HTTPConnection(urlsplit(self.node.stdout.readline().split()[-1]).netloc)
+        self.address = urlsplit(self.node.stdout.readline().split()[-1]).netloc
+        self.http = HTTPConnection(self.address)
         self.headers = {"Authorization": f"Bearer {self.token}"}
 
     def sign_in(self) -> None:
@@ -84,3 +87,20 @@ class Installation:
         assert self.node
         status = Path(f"/proc/{self.node.pid}/status").read_text()
         return round(int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) * 1024 / 1e6)
+
+
+def timed(work: Callable[[], object]) -> float:
+    start = now()
+    work()
+    return now() - start
+
+
+def fill(
+    site: Installation, count: int, size: int = 100, keys: int = 0, run_at: str = "null", processor: str = "p"
+) -> None:
+    site.sql(f"""select count(*) from (
+        select backroom.enqueue_many('{processor}',
+            array_agg(json_build_object('n', n, 'pad', repeat('x', {size - 25}))),
+            keys => array_agg((n % nullif({keys}, 0))::text), run_at => {run_at})
+        from generate_series(0, {count - 1}) n group by n / {max(1, min(1000, 10**7 // size))} order by min(n)
+    ) batches""")

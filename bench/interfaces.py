@@ -11,20 +11,13 @@ from contextlib import closing
 from functools import partial
 from statistics import median
 from threading import Thread
-from time import monotonic as now
 from time import sleep
 
-from installation import SERVER, Installation, psql
+from installation import SERVER, Installation, fill, psql, timed
 
 RECORD = 'sql = "insert into done values ($1)"'
 FAIL = 'sql = "select 1 / 0"'
 API = "/api/v1/queue-processors/p"
-
-
-def timed(work: Callable[[], object]) -> float:
-    start = now()
-    work()
-    return now() - start
 
 
 def rate(count: int, work: Callable[[], object]) -> str:
@@ -35,15 +28,6 @@ def declare(site: Installation, activity: str = RECORD, others: int = 0) -> None
     names = ["p", *(f"q{n}" for n in range(others))]
     processors = "".join(f'[queue_processor.{name}]\nactivity = "a"\nmax_attempts = 1\n' for name in names)
     site.apply(f"[activity.a]\n{activity}\n{processors}")
-
-
-def fill(site: Installation, count: int, size: int = 100, keys: int = 0, run_at: str = "null") -> None:
-    site.sql(f"""select count(*) from (
-        select backroom.enqueue_many('p',
-            array_agg(json_build_object('n', n, 'pad', repeat('x', {size - 25}))),
-            keys => array_agg((n % nullif({keys}, 0))::text), run_at => {run_at})
-        from generate_series(0, {count - 1}) n group by n / {max(1, min(1000, 10**7 // size))} order by min(n)
-    ) batches""")
 
 
 def payloads(count: int) -> list[object]:
@@ -150,7 +134,7 @@ def drain_http(site: Installation, count: int, size: int = 100) -> str:
 def mend(verb: str, site: Installation, count: int) -> str:
     drain(site, count, FAIL)
     site.call(f"{API}/disable", "")
-    return rate(count, lambda: site.call(f"{API}/broken-items/{verb}", '{"filter": {}}'))
+    return rate(count, lambda: site.cli("queue-processor", verb, "p", "--all"))
 
 
 def page(site: Installation, path: str) -> str:
@@ -193,8 +177,8 @@ CASES: list[tuple[str, int, Callable[[Installation, int], str]]] = [
     ("Run SQL that always fails", 10_000, partial(drain, activity=FAIL)),
     ("Run HTTP, to a Python receiver", 20_000, drain_http),
     ("Run HTTP on 16 MB payloads", 5, partial(drain_http, size=16_000_000)),
-    ("Requeue all over REST", 10_000, partial(mend, "requeue")),
-    ("Remove all over REST", 10_000, partial(mend, "remove")),
+    ("Requeue all from the command line", 10_000, partial(mend, "requeue")),
+    ("Remove all from the command line", 10_000, partial(mend, "remove")),
     ("Idle, with this many processors", 100, idle),
     ("Console, list of this many processors", 100, landing_page),
     ("Console, ready items", 100_000, partial(items_page, "ready")),

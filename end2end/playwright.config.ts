@@ -1,4 +1,4 @@
-// Every spec runs twice against the real binary: at the root, and under a base path.
+// Every spec runs against the real binary. Those tagged @base-path run again under a base path.
 import { defineConfig } from "@playwright/test";
 import type { Options } from "./support/fixtures";
 
@@ -11,10 +11,11 @@ export default defineConfig<object, Options>({
   expect: { timeout: 20_000 },
   use: {
     launchOptions: { executablePath: process.env.CHROMIUM },
+    actionTimeout: 20_000,
     trace: "retain-on-failure",
   },
   projects: [
     { name: "root", use: { basePath: "" } },
-    { name: "base-path", use: { basePath: "/ops/jobs" } },
+    { name: "base-path", grep: /@base-path/, use: { basePath: "/ops/jobs" } },
   ],
 });

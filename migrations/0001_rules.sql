@@ -19,6 +19,8 @@ create table backroom.rules (
     rule_set text,
     -- Its set no longer declares it. The row stays, as a processor may still have items.
     dropped boolean not null default false,
+    -- An activity that was made along with a processor or an alert channel, and goes when nothing names it.
+    is_incidental boolean not null default false,
     declared jsonb not null,
     -- The keys that an operator has changed. Applying a rules file leaves them alone.
     override jsonb not null default '{}',
@@ -46,15 +48,42 @@ create table backroom.processors (
 -- The part of a processor that changes as it runs.
 create table backroom.data_flows (
     processor_id integer primary key references backroom.processors,
-    processed bigint not null default 0,
     stopped boolean not null default false,
     -- The names of the nodes on which it is stopped.
     stopped_on text[] not null default '{}',
     -- Under a rate limit, the first start that no node has reserved.
     next_start timestamptz not null default 'epoch',
     -- After a node's death, attempts are written down before they start until this time.
-    careful_until timestamptz not null default 'epoch'
+    careful_until timestamptz not null default 'epoch',
+    -- A run lasts while some node has a lease. `before_run` is the row of `totals` at its start.
+    run_started_at timestamptz,
+    before_run jsonb
 );
+
+-- Only roll-ups write here. `current_totals` adds what has happened since the last.
+create table backroom.totals (
+    processor_id integer primary key references backroom.processors,
+    queued bigint not null default 0,
+    processed bigint not null default 0,
+    removed bigint not null default 0,
+    broken bigint not null default 0,
+    -- The attempts that nodes have timed, and their seconds.
+    timed bigint not null default 0,
+    seconds double precision not null default 0
+) with (fillfactor = 50);
+
+-- What has happened to a rule. `actor` is null when no person did it.
+create table backroom.events (
+    kind text not null,
+    name text not null,
+    id bigint generated always as identity,
+    at timestamptz not null default now(),
+    actor text,
+    text text not null,
+    primary key (kind, name, id)
+);
+
+create index events_by_time on backroom.events (at);
 
 create function backroom.publish_change() returns void
 language sql as $$
@@ -71,6 +100,8 @@ begin
             insert into backroom.processors (name)
             select new.name where not exists (select from backroom.processors where name = new.name)
             returning id
+        ), counted as (
+            insert into backroom.totals (processor_id) select id from created
         )
         insert into backroom.data_flows (processor_id) select id from created;
         update backroom.processors
@@ -109,6 +140,8 @@ begin
         update backroom.rules set override = override - expired.key, notes = notes - expired.key
         where kind = expired.kind and name = expired.name
             and (notes -> expired.key ->> 'expires_at')::timestamptz <= now();
+        insert into backroom.events (kind, name, text)
+        select expired.kind, expired.name, format('The override of %s ran out.', expired.key) where found;
     end loop;
 end $$;
 
@@ -129,6 +162,7 @@ end $$;
 -- The standard processor.
 insert into backroom.processors (id, name) overriding system value values (0, 'standard');
 insert into backroom.data_flows (processor_id) values (0);
+insert into backroom.totals (processor_id) values (0);
 insert into backroom.rules (kind, name, declared) values ('queue_processor', 'standard', '{
     "description": "Runs the activity that each item names.", "group": null, "enabled": true,
     "node_type": "BackgroundProcessing", "when": "immediate", "threads": 5, "partitions": 20, "ordering": "key",

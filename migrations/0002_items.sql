@@ -1,10 +1,11 @@
--- Where items are kept until their outcome. An item is in exactly one of the first three tables.
+-- Where items are kept until their outcome. An item is in exactly one of the first four tables.
 --
 -- Columns that they share:
 --   slot      One of 64, from the key. Nodes lease slots.
 --   payload   Null when it is in `large_payloads`.
 --   attempts  Failed attempts since the item was queued or last requeued.
 --   options   Null, or an object with its `unique_key`, `access_group`, `activity` and `priority`.
+--   origin    What queued it, such as `token:shop`, `role:app` or `item:orders/812`.
 --   revision  How often the payload has been edited.
 --   place     The position that it had when it first failed or was parked: its turn within its key.
 
@@ -34,12 +35,15 @@ create table backroom.ready_items (
     place bigint,
     key text collate "C",
     options jsonb,
+    origin text,
     payload json,
     primary key (processor_id, position)
 ) with (autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_threshold = 5000, vacuum_truncate = false);
 
 create index ready_items_taking_their_turn on backroom.ready_items ((processor_id + 0), key)
 where key is not null and place is not null;
+-- Any other item's position follows from its id, so the usual item costs no entry.
+create index ready_items_moved on backroom.ready_items (id) where id <> position & ((1::bigint << 60) - 1);
 
 create table backroom.delayed_items (
     id bigint not null,
@@ -55,6 +59,7 @@ create table backroom.delayed_items (
     place bigint,
     key text collate "C",
     options jsonb,
+    origin text,
     payload json,
     primary key (processor_id, parked, id)
 ) with (autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_threshold = 5000, vacuum_truncate = false);
@@ -63,6 +68,31 @@ create index delayed_items_by_time on backroom.delayed_items (run_at, id) where 
 create index delayed_items_by_key_and_time on backroom.delayed_items ((processor_id + 0), key, run_at)
 where key is not null and place is null;
 create index delayed_items_by_turn on backroom.delayed_items (processor_id, key, place) where parked;
+create index delayed_items_retrying on backroom.delayed_items ((processor_id + 0)) where place is not null and not parked;
+
+-- An error with # for whatever differs from item to item: ids, numbers, times, addresses, a row's values.
+create function backroom.pattern_of(error text) returns text
+language sql immutable
+-- An HTTP status stays, since it tells causes apart.
+return case when error like 'HTTP ___ %' then left(error, 9) else '' end || regexp_replace(
+    regexp_replace(
+        regexp_replace(
+            substr(error, case when error like 'HTTP ___ %' then 10 else 1 end, 2000) collate "C",
+            ' \(SQLSTATE .....\)$|\. Failing row contains .*|: "[^"]*" \(SQLSTATE 22...\)$', ''
+        ),
+        '=\([^)]*\)', '=(#)', 'g'
+    ),
+    '(?:[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}|[-+.\w]+@[-.\w]*\w|(?:\Y-)?[A-Za-z]*[0-9]\w*'
+        || '|(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? )?(?:[0-9]+ )?(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]* +[0-9]+)'
+        || '(?:(?:[-+:.,/ ]|, )[A-Za-z]*[0-9]\w*| [AP]M)*',
+    '#', 'g'
+);
+
+-- SHA-256 gives the same on any machine that a dump is restored to.
+create function backroom.cause_of(processor integer, error text) returns bigint
+language sql immutable return ('x' || encode(
+    substr(sha256(int4send(processor) || replace(backroom.pattern_of(error), '\', '\\')::bytea), 1, 6), 'hex'
+))::bit(48)::bigint;
 
 create table backroom.broken_items (
     id bigint not null,
@@ -77,11 +107,43 @@ create table backroom.broken_items (
     slot smallint not null,
     key text collate "C",
     options jsonb,
+    origin text,
     payload json,
     -- The last attempt's error.
     error text not null,
+    cause bigint not null generated always as (backroom.cause_of(processor_id, error)) stored,
     primary key (processor_id, id)
-);
+) with (autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_threshold = 5000);
+
+create index broken_items_by_cause on backroom.broken_items (cause, id);
+
+-- Kept for a day, so that a removal can be undone.
+create table backroom.removed_items (
+    id bigint not null,
+    queued_at timestamptz not null,
+    run_at timestamptz not null,
+    -- Null, like `error`, unless it was broken.
+    broken_at timestamptz,
+    place bigint,
+    processor_id integer not null,
+    size integer not null,
+    attempts integer not null,
+    revision integer not null,
+    slot smallint not null,
+    key text collate "C",
+    options jsonb,
+    origin text,
+    payload json,
+    error text,
+    -- Its key was blocked behind it.
+    was_blocking boolean not null,
+    -- The bulk action that removed it.
+    removal bigint not null,
+    removed_at timestamptz not null,
+    primary key (processor_id, id)
+) with (autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_threshold = 5000);
+
+create index removed_items_by_time on backroom.removed_items (removed_at);
 
 -- While a key has a row here, its items without a `place` are parked instead of run.
 create table backroom.blocked_keys (
@@ -92,10 +154,24 @@ create table backroom.blocked_keys (
     behind bigint,
     -- Something has changed that may let parked items go.
     due boolean not null,
+    -- `behind` was removed and then restored. A later item may be running already, and takes over if it fails.
+    yields boolean not null default false,
     primary key (processor_id, key)
 );
 
 create index blocked_keys_due on backroom.blocked_keys ((processor_id + 0)) where due;
+-- Any comparison would imply `is not null`, and so let this serve a lookup by key.
+create index blocked_keys_behind_a_failure on backroom.blocked_keys ((processor_id + 0)) where behind > 0;
+
+create function backroom.has_failed_keys(processor integer) returns boolean
+language plpgsql stable set enable_seqscan = off set enable_bitmapscan = off set enable_sort = off set jit = off as $$
+begin
+    -- The order leaves only that index to serve it.
+    return (
+        select processor_id + 0 from backroom.blocked_keys where processor_id + 0 >= processor and behind > 0
+        order by 1 limit 1
+    ) = processor is true;
+end $$;
 
 -- Held by an item until it is processed or broken.
 create table backroom.unique_keys (
@@ -147,8 +223,23 @@ begin
     );
 end $$;
 
--- Drops what was kept beside items that have been processed or removed, and opens their keys.
-create function backroom.forget_items(processor integer, ids bigint[], keys text[]) returns void
+-- Where these items are if they are ready, and some positions that hold no item or another one.
+create function backroom.positions_of(ids bigint[]) returns bigint[]
+language plpgsql stable set enable_seqscan = off set enable_bitmapscan = off set jit = off as $$
+begin
+    return array(
+        select wanted + (priority << 60) from unnest(ids) wanted, generate_series(-1::bigint, 1) priority
+        where wanted between 1 and (1::bigint << 60) - 1
+        union
+        select position from unnest(ids) wanted cross join lateral (
+            select position from backroom.ready_items
+            where id = wanted and id <> position & ((1::bigint << 60) - 1) offset 0
+        ) moved
+    );
+end $$;
+
+-- Lets the parked items of these keys go on, now that the items with `ids` no longer hold them up.
+create function backroom.open_keys(processor integer, ids bigint[], keys text[]) returns void
 language plpgsql set enable_seqscan = off set enable_bitmapscan = off set jit = off as $$
 declare
     gates tid[] := array(
@@ -157,13 +248,19 @@ declare
         ) gate
     );
 begin
+    update backroom.blocked_keys
+    set due = true, behind = case when behind not in (select unnest(ids)) then behind end
+    where ctid = any (gates);
+end $$;
+
+-- Drops what was kept beside items that are gone for good.
+create function backroom.forget_items(ids bigint[]) returns void
+language plpgsql set enable_seqscan = off set enable_bitmapscan = off set jit = off as $$
+begin
     delete from backroom.unique_keys where item_id = any (ids);
     delete from backroom.large_payloads where item_id = any (ids);
     delete from backroom.original_payloads where item_id = any (ids);
     delete from backroom.failed_attempts where item_id = any (ids);
-    update backroom.blocked_keys
-    set due = true, behind = case when behind not in (select unnest(ids)) then behind end
-    where ctid = any (gates);
 end $$;
 
 create function backroom.shown_options(options jsonb) returns jsonb
@@ -171,36 +268,48 @@ language sql immutable return coalesce(options, '{}') || case options ->> 'prior
     when '-1' then '{"priority": "high"}' when '1' then '{"priority": "low"}' else '{}'::jsonb
 end;
 
--- The next three views give each table's rows the state that users know them by, in one shape.
--- `turn` is the order of a listing.
+-- The next four views give each table's rows the state that users know them by, in one shape.
+-- `turn` is the order of a listing. A gate is looked up for each row, as a join may read them all each time.
 create view backroom.ready_states as
 select item.processor_id, item.id, item.position as turn,
-    case when gate.behind <> item.id then 'blocked' else 'ready' end as state,
+    case when item.behind <> item.id then 'blocked' else 'ready' end as state,
     item.key, item.queued_at, item.run_at, item.attempts, item.size, item.payload,
     backroom.shown_options(item.options) as options,
-    nullif(gate.behind, item.id) as blocked_by, null::timestamptz as broken_at, null::text as error, false as parked
-from backroom.ready_items item
-left join backroom.blocked_keys gate using (processor_id, key);
+    nullif(item.behind, item.id) as blocked_by, null::timestamptz as broken_at, null::text as error, false as parked,
+    item.origin, null::bigint as cause, null::bigint as removal, null::timestamptz as removed_at
+from (
+    select *, (select behind from backroom.blocked_keys where processor_id = own.processor_id and key = own.key) as behind
+    from backroom.ready_items own
+) item;
 
 create view backroom.delayed_states as
 select item.processor_id, item.id, item.id as turn,
     case when item.parked then 'blocked' when item.run_at > now() then 'scheduled' else 'ready' end as state,
     item.key, item.queued_at, item.run_at, item.attempts, item.size, item.payload,
     backroom.shown_options(item.options) as options,
-    case when item.parked then gate.behind end as blocked_by, null::timestamptz as broken_at,
+    case when item.parked then item.behind end as blocked_by, null::timestamptz as broken_at,
     (
         select error from backroom.failed_attempts where item_id = item.id and not item.parked
         order by id desc limit 1
     ) as error,
-    item.parked
-from backroom.delayed_items item
-left join backroom.blocked_keys gate using (processor_id, key);
+    item.parked, item.origin, null::bigint as cause, null::bigint as removal, null::timestamptz as removed_at
+from (
+    select *, (select behind from backroom.blocked_keys where processor_id = own.processor_id and key = own.key) as behind
+    from backroom.delayed_items own
+) item;
 
 create view backroom.broken_states as
 select processor_id, id, id as turn, 'broken' as state, key, queued_at, run_at, attempts, size, payload,
     backroom.shown_options(options) as options,
-    null::bigint as blocked_by, broken_at, error, false as parked
+    null::bigint as blocked_by, broken_at, error, false as parked,
+    origin, cause, null::bigint as removal, null::timestamptz as removed_at
 from backroom.broken_items;
+
+create view backroom.removed_states as
+select processor_id, id, id as turn, 'removed' as state, key, queued_at, run_at, attempts, size, payload,
+    backroom.shown_options(options) as options,
+    null::bigint as blocked_by, broken_at, error, false as parked, origin, null::bigint as cause, removal, removed_at
+from backroom.removed_items;
 
 -- The payload is looked up in line, because a function would need the reader's own rights.
 create view backroom.items as
@@ -211,29 +320,3 @@ from (
     table backroom.ready_states union all table backroom.delayed_states union all table backroom.broken_states
 ) item
 join backroom.processors processor on processor.id = item.processor_id;
-
--- One page of a state. Each table is cut to a page first, so that none is read whole.
-create function backroom.list_items(processor integer, wanted text, after bigint, most bigint)
-returns setof backroom.ready_states
-language sql stable set enable_seqscan = off set enable_bitmapscan = off set jit = off as $$
-    (
-        select * from backroom.ready_states
-        where processor_id = processor and state = wanted and turn > after and (
-            wanted = 'ready' or wanted = 'blocked'
-                and exists (select from backroom.blocked_keys where processor_id = processor and behind is not null)
-        )
-        order by turn limit most
-    ) union all (
-        select * from backroom.delayed_states
-        where processor_id = processor and parked = (wanted = 'blocked') and state = wanted and turn > after and (
-            wanted in ('scheduled', 'blocked') or wanted = 'ready'
-                and exists (select from backroom.delayed_items where not parked and run_at <= now())
-        )
-        order by turn limit most
-    ) union all (
-        select * from backroom.broken_states
-        where processor_id = processor and wanted = 'broken' and turn > after
-        order by turn limit most
-    )
-    order by turn limit most
-$$;

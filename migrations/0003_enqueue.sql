@@ -92,6 +92,10 @@ set plan_cache_mode = force_generic_plan as $$
 declare
     target backroom.processors;
     queued timestamptz := clock_timestamp();
+    queued_by text := left(coalesce(
+        nullif(current_setting('backroom.origin', true), ''),
+        'role:' || session_user || coalesce('/' || nullif(current_setting('application_name'), ''), '')
+    ), 200);
     ids bigint[];
 begin
     select * into target from backroom.processors where name = processor and not dropped;
@@ -169,19 +173,21 @@ begin
         from given
     ), ready as (
         insert into backroom.ready_items
-            (position, id, processor_id, slot, key, options, payload, size, queued_at, run_at)
+            (position, id, processor_id, slot, key, options, payload, size, origin, queued_at, run_at)
         select backroom.position_at(item.id, item.options),
-            item.id, target.id, item.slot, item.key, item.options, item.payload, item.size, queued, item.run_at
+            item.id, target.id, item.slot, item.key, item.options, item.payload, item.size, queued_by, queued, item.run_at
         from item where item.is_new and not item.waits
     ), scheduled as (
         insert into backroom.delayed_items
-            (parked, id, processor_id, slot, key, options, payload, size, queued_at, run_at)
-        select false, item.id, target.id, item.slot, item.key, item.options, item.payload, item.size, queued,
-            item.run_at
+            (parked, id, processor_id, slot, key, options, payload, size, origin, queued_at, run_at)
+        select false, item.id, target.id, item.slot, item.key, item.options, item.payload, item.size, queued_by,
+            queued, item.run_at
         from item where item.is_new and item.waits
     ), large as (
         insert into backroom.large_payloads (item_id, payload)
         select item.id, item.large_payload::json from item where item.is_new and item.large_payload is not null
+    ), counted as (
+        insert into backroom.queued_batches select target.id, count(*) from item where item.is_new
     )
     select array_agg(case when item.is_new then item.id end) into ids from item;
     return ids;

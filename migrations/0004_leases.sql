@@ -4,6 +4,7 @@ create table backroom.nodes (
     id bigint primary key generated always as identity,
     name text not null,
     node_types text[] not null,
+    version text not null default '',
     -- The Rust and command activities that it has.
     activities text[] not null default '{}',
     -- The `application_name` of its connections.
@@ -43,6 +44,13 @@ create table backroom.cancellations (
     processor_id integer not null,
     item_id bigint not null,
     primary key (processor_id, item_id)
+);
+
+-- Moves when an operator has taken ready items away, so that nodes let go of those that they hold.
+-- A bulk action keeps its row locked, so it is apart from `data_flows`, which heartbeats write.
+create table backroom.recalls (
+    processor_id integer primary key,
+    revision bigint not null
 );
 
 -- Under a rate limit, gives a node the starts that it wants, as far as they fall within `horizon`.
@@ -185,6 +193,7 @@ begin
             select coalesce(jsonb_object_agg(mine.processor_id, jsonb_build_object(
                 'slots', mine.slots,
                 'threads', mine.threads,
+                'revision', coalesce((select revision from backroom.recalls where processor_id = mine.processor_id), 0),
                 'cancelled', array(select item_id from backroom.cancellations where processor_id = mine.processor_id),
                 'careful', flow.careful_until > now(),
                 'keys_due', exists (

@@ -26,7 +26,7 @@ create function backroom.read_ready(
 ) returns table (
     request bigint, "position" bigint, id bigint, slot smallint, key text, payload text, size integer,
     attempts integer, revision integer, unfinished integer, has_place boolean, key_is_blocked boolean,
-    access_group text, activity text
+    access_group text, activity text, waited real
 )
 language plpgsql stable
 set enable_seqscan = off set enable_bitmapscan = off set enable_sort = off set jit = off
@@ -53,7 +53,8 @@ begin
                 where gate.processor_id = item.processor_id and gate.key = item.key
                 offset 0 -- keeps this a probe for each item
             ),
-            item.options ->> 'access_group', item.options ->> 'activity'
+            item.options ->> 'access_group', item.options ->> 'activity',
+            date_part('epoch', now() - item.run_at)::real
         from backroom.ready_items item
         where item.processor_id = wanted.processor and backroom.owns(wanted.slots, item.slot)
             and item.position > wanted.range + least(wanted.cursor, rewind)
@@ -80,9 +81,9 @@ begin
         returning *
     )
     insert into backroom.ready_items
-        (position, id, processor_id, slot, key, options, payload, size, queued_at, run_at, attempts, revision, place)
+        (position, id, processor_id, slot, key, options, payload, size, origin, queued_at, run_at, attempts, revision, place)
     select backroom.position_at(nextval('backroom.positions'), options),
-        id, processor_id, slot, key, options, payload, size, queued_at, run_at, attempts, revision, place
+        id, processor_id, slot, key, options, payload, size, origin, queued_at, run_at, attempts, revision, place
     from (select * from due order by run_at, id) due;
     if found then
         perform backroom.wake_readers();

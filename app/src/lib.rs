@@ -2,11 +2,13 @@
 //!
 //! It depends on the model alone, and reaches the operations through [`Backend`].
 
+mod address;
 mod backend;
 pub mod forms;
 mod frame;
 mod keys;
 mod live;
+mod load;
 mod pages;
 pub mod paths;
 mod root;
@@ -14,7 +16,6 @@ mod visit;
 mod widgets;
 
 pub use backend::{Backend, NotFoundHook};
-pub use live::ALL_PROCESSORS;
 pub use root::shell;
 pub use visit::{Notice, Visit};
 
@@ -27,5 +28,12 @@ pub fn hydrate() {
     let sent = document().body().and_then(|body| body.get_attribute("data-visit")).unwrap_or_default();
     let visit: Visit = serde_json::from_str(&sent).expect("the server sends a visit with every page");
     leptos::server_fn::client::set_server_url(visit.base.clone().leak());
+    // The answer to a posted form is another address's page, and the router must see that address.
+    if location().pathname().is_ok_and(|path| path.strip_prefix(&visit.base) == Some(paths::FORMS)) {
+        let shown = keys::find("main").and_then(|main| main.get_attribute("data-address"));
+        let _ = window().history().and_then(|history| {
+            history.replace_state_with_url(&wasm_bindgen::JsValue::NULL, "", shown.as_deref())
+        });
+    }
     leptos::mount::hydrate_body(move || root::app(visit));
 }

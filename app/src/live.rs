@@ -1,9 +1,9 @@
-//! The figures of all queue processors, kept current by one event stream for the tab.
+//! The overview of the cluster, kept current by one event stream for the tab.
 
 use std::time::Duration;
 
-use backroom_model::operations::ListQueueProcessors;
-use backroom_model::{Page, QueueProcessor};
+use backroom_model::operations::GetOverview;
+use backroom_model::{Overview, QueueProcessor};
 use chrono::{DateTime, Utc};
 use leptos::prelude::*;
 use wasm_bindgen::JsCast;
@@ -13,21 +13,22 @@ use web_sys::{EventSource, MessageEvent};
 use crate::visit::Console;
 use crate::{backend, paths};
 
-pub const ALL_PROCESSORS: ListQueueProcessors = ListQueueProcessors { cursor: None, limit: Some(1000) };
-
 /// The server sends every second. After this many silent ones, the stream is opened afresh.
 const PATIENCE: u32 = 4;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Live {
-    pub page: RwSignal<Page<QueueProcessor>>,
+    pub overview: RwSignal<Overview>,
+    /// Counts events. Pages that keep other things current go by it, so they too rest in a hidden tab.
+    pub ticks: RwSignal<u32>,
     /// Seconds since the last event.
     silence: RwSignal<u32>,
 }
 
 impl Live {
-    pub fn provide(first: Page<QueueProcessor>) -> Self {
-        let live = Self { page: RwSignal::new(first), silence: RwSignal::new(0) };
+    pub fn provide(first: Overview) -> Self {
+        let live =
+            Self { overview: RwSignal::new(first), ticks: RwSignal::new(0), silence: RwSignal::new(0) };
         provide_context(live);
         let console = Console::get();
         Effect::new(move || live.follow(console));
@@ -48,35 +49,51 @@ impl Live {
     }
 
     pub fn as_of(self) -> DateTime<Utc> {
-        self.page.with(|page| page.as_of)
+        self.overview.read().queue_processors.as_of
     }
 
-    pub fn processor(self, name: &str) -> Option<QueueProcessor> {
-        self.page.with(|page| page.items.iter().find(|processor| processor.name == name).cloned())
+    pub fn processors<T>(self, read: impl FnOnce(&[QueueProcessor]) -> T) -> T {
+        read(&self.overview.read().queue_processors.items)
     }
 
     pub fn total(self, count: impl Fn(&QueueProcessor) -> u64) -> u64 {
-        self.page.with(|page| page.items.iter().map(count).sum())
+        self.processors(|all| all.iter().map(count).sum())
+    }
+
+    /// How many that this user started are still open.
+    fn own_bulk_actions(self, console: Console) -> usize {
+        let name = console.actor.get_value().map(|actor| actor.name);
+        let overview = self.overview.read_untracked();
+        let open = overview.bulk_actions.iter().filter(|action| action.is_open());
+        open.filter(|action| action.started_by.strip_prefix("user:") == name.as_deref()).count()
     }
 
     async fn load(self) {
-        if let Ok(page) = backend::call(ALL_PROCESSORS).await {
-            self.show(page);
+        if let Ok(overview) = backend::call(GetOverview {}).await {
+            self.show(overview);
         }
     }
 
     /// An event that was under way during an action must not undo what the action showed.
-    fn show(self, page: Page<QueueProcessor>) {
-        self.page.maybe_update(|shown| (page.as_of >= shown.as_of).then(|| *shown = page).is_some());
+    fn show(self, overview: Overview) {
+        if overview.queue_processors.as_of >= untrack(|| self.as_of()) {
+            self.overview.set(overview);
+        }
     }
 
     /// Keeps a stream open while the tab is visible. It lasts as long as the page does.
     fn follow(self, console: Console) {
         let on_event = Closure::<dyn Fn(MessageEvent)>::new(move |event: MessageEvent| {
             match event.data().as_string().map(|text| serde_json::from_str(&text)) {
-                Some(Ok(Some(page))) => {
+                Some(Ok(Some(overview))) => {
                     self.silence.set(0);
-                    self.show(page);
+                    let was_working = self.own_bulk_actions(console);
+                    self.show(overview);
+                    // The end of the user's own action shows at once, wherever the pointer was left.
+                    if self.own_bulk_actions(console) < was_working {
+                        console.changes.update(|count| *count += 1);
+                    }
+                    self.ticks.update(|ticks| *ticks += 1);
                 }
                 // The session has ended, and the server will ask for a sign-in.
                 Some(Ok(None)) => drop(location().reload()),

@@ -2,24 +2,59 @@
 
 use backroom_model::ItemState;
 
+pub const OVERVIEW: &str = "/overview";
 pub const QUEUE_PROCESSORS: &str = "/queue-processors";
+pub(crate) const NEW_QUEUE_PROCESSOR: &str = "/new-queue-processor";
+pub(crate) const BROKEN_ITEMS: &str = "/broken-items";
+pub(crate) const BULK_ACTIONS: &str = "/bulk-actions";
+pub(crate) const NEW_BULK_ACTION: &str = "/bulk-actions/new";
+pub(crate) const NODES: &str = "/nodes";
+pub(crate) const TRACES: &str = "/traces";
+pub(crate) const ALERTS: &str = "/alerts";
+pub(crate) const ADMINISTRATION: &str = "/administration";
 pub const SIGN_IN: &str = "/sign-in";
 pub const SIGN_OUT: &str = "/sign-out";
 pub const SETUP: &str = "/setup";
 pub const EVENTS: &str = "/console/events";
 pub const FORMS: &str = "/console/forms";
 pub const CALL: &str = "/console/call";
+/// Followed by the name of an operation that makes a file.
+pub const DOWNLOADS: &str = "/console/downloads";
 
-pub(crate) fn items(processor: &str, state: ItemState) -> String {
-    format!("{QUEUE_PROCESSORS}/{}/{}-items", escape(processor), state.as_str())
+pub(crate) fn processor(name: &str) -> String {
+    format!("{QUEUE_PROCESSORS}/{}", escape(name))
 }
 
-pub(crate) fn broken_item(processor: &str, id: i64) -> String {
-    format!("{}/{id}", items(processor, ItemState::Broken))
+/// One of a processor's pages.
+pub(crate) fn under(name: &str, page: &str) -> String {
+    format!("{}/{page}", processor(name))
+}
+
+pub(crate) fn items(processor: &str, state: ItemState) -> String {
+    under(processor, &format!("{}-items", state.as_str()))
+}
+
+pub(crate) fn item(processor: &str, id: i64) -> String {
+    under(processor, &format!("items/{id}"))
+}
+
+pub(crate) fn cause(processor: &str, id: i64) -> String {
+    format!("{}?cause={id}", items(processor, ItemState::Broken))
+}
+
+pub(crate) fn trace(id: impl std::fmt::Display) -> String {
+    format!("{TRACES}/{id}")
 }
 
 pub fn setup(invitation: &str) -> String {
     format!("{SETUP}?token={}", escape(invitation))
+}
+
+/// Adds to a path's query. Fields with no value are left out.
+pub(crate) fn with(path: &str, fields: &[(&str, &str)]) -> String {
+    fields.iter().filter(|field| !field.1.is_empty()).fold(path.to_owned(), |path, (name, value)| {
+        format!("{path}{}{}={}", if path.contains('?') { '&' } else { '?' }, escape(name), escape(value))
+    })
 }
 
 /// The router escapes differently on the server and in the browser, and an address must not change.

@@ -1,6 +1,6 @@
 //! The document, and which page each address shows.
 
-use backroom_model::ItemState;
+use crate::address::Address;
 use leptos::prelude::*;
 use leptos_meta::MetaTags;
 use leptos_router::components::{Route, Router, Routes};
@@ -38,10 +38,11 @@ pub(crate) fn app(visit: Visit) -> impl IntoView {
         console.is_hydrated.set(true);
         document().body().map(|body| body.set_attribute("data-hydrated", ""));
     });
-    let Visit { base, invited_as, query, processors, .. } = visit;
-    let content = move || match (processors, invited_as) {
-        (Some(processors), _) => {
-            Live::provide(processors);
+    let Visit { base, invited_as, query, overview, .. } = visit;
+    let content = move || match (overview, invited_as) {
+        (Some(overview), _) => {
+            Address::provide();
+            Live::provide(overview);
             view! { <Frame>{routes()}</Frame> }.into_any()
         }
         (None, Some(role)) => pages::setup(role, &query),
@@ -51,16 +52,25 @@ pub(crate) fn app(visit: Visit) -> impl IntoView {
 }
 
 fn routes() -> AnyView {
-    let items = |state: ItemState| move || pages::items(state);
+    let page = |page: pages::Page| move || pages::for_address(page);
     view! {
         <Routes fallback=pages::not_found>
-            <Route path=path!("/queue-processors") view=pages::queue_processors />
-            <Route path=path!("/queue-processors/:name") view=items(ItemState::Broken) />
-            <Route path=path!("/queue-processors/:name/ready-items") view=items(ItemState::Ready) />
-            <Route path=path!("/queue-processors/:name/scheduled-items") view=items(ItemState::Scheduled) />
-            <Route path=path!("/queue-processors/:name/blocked-items") view=items(ItemState::Blocked) />
-            <Route path=path!("/queue-processors/:name/broken-items") view=items(ItemState::Broken) />
-            <Route path=path!("/queue-processors/:name/broken-items/:id") view=pages::broken_item />
+            <Route path=path!("/overview") view=page(pages::overview) />
+            <Route path=path!("/queue-processors") view=page(pages::queue_processors) />
+            <Route path=path!("/new-queue-processor") view=page(pages::new_queue_processor) />
+            <Route path=path!("/queue-processors/:name") view=page(pages::queue_processor) />
+            <Route path=path!("/queue-processors/:name/:tab") view=page(pages::queue_processor) />
+            <Route path=path!("/queue-processors/:name/items/:id") view=page(pages::item) />
+            <Route path=path!("/broken-items") view=page(pages::broken_items) />
+            <Route path=path!("/bulk-actions") view=page(pages::bulk_actions) />
+            <Route path=path!("/bulk-actions/new") view=page(pages::new_bulk_action) />
+            <Route path=path!("/nodes") view=page(pages::nodes) />
+            <Route path=path!("/traces") view=page(pages::traces) />
+            <Route path=path!("/traces/:id") view=page(pages::trace) />
+            <Route path=path!("/alerts") view=page(pages::alerts) />
+            <Route path=path!("/alerts/:tab") view=page(pages::alerts) />
+            <Route path=path!("/administration") view=page(pages::administration) />
+            <Route path=path!("/administration/:tab") view=page(pages::administration) />
         </Routes>
     }
     .into_any()

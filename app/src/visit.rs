@@ -1,6 +1,6 @@
 //! What the server tells the console with each page load, and the state that all pages share.
 
-use backroom_model::{Actor, Page, Permission, QueueProcessor, Result, Role};
+use backroom_model::{Actor, Error, Overview, Permission, Role};
 use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -14,28 +14,33 @@ pub struct Visit {
     /// The query of the sign-in or set-up page as it came. The router would decode it twice.
     pub query: String,
     pub notice: Option<Notice>,
-    pub processors: Option<Page<QueueProcessor>>,
+    pub overview: Option<Overview>,
 }
 
 /// The answer to the last action.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Notice {
     pub text: String,
     pub is_error: bool,
+    /// A token or a link, which is shown this once.
+    pub secret: Option<String>,
 }
 
-impl From<Result<String>> for Notice {
-    fn from(result: Result<String>) -> Self {
-        Self { is_error: result.is_err(), text: result.unwrap_or_else(|error| sentence(&error.message)) }
+impl From<Error> for Notice {
+    fn from(error: Error) -> Self {
+        Self { text: sentence(&error.message), is_error: true, secret: None }
     }
 }
 
 /// Errors are worded to follow a colon. Here they stand alone.
 pub(crate) fn sentence(message: &str) -> String {
     let message = message.trim().replace('`', "");
-    let mut letters = message.chars();
-    let first: String = letters.next().into_iter().flat_map(char::to_uppercase).collect();
-    format!("{first}{}{}", letters.as_str(), if message.ends_with(['.', '?']) { "" } else { "." })
+    capital(&message) + if message.ends_with(['.', '?']) { "" } else { "." }
+}
+
+pub(crate) fn capital(words: &str) -> String {
+    let mut letters = words.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
 }
 
 #[derive(Clone, Copy)]
@@ -68,6 +73,10 @@ impl Console {
     /// Every link, form and stream gets its address here, from one of [`crate::paths`].
     pub fn url(self, path: &str) -> String {
         self.base.with_value(|base| format!("{base}{path}"))
+    }
+
+    pub fn may_operate(self) -> bool {
+        self.may(Permission::Operate)
     }
 
     /// Decides only whether a control is shown. The server decides whether it works.

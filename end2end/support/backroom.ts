@@ -8,6 +8,13 @@ import { createInterface } from "node:readline";
 
 const PROGRAM = process.env.BACKROOM_BIN ?? resolve(import.meta.dirname, "../../target/debug/backroom");
 
+async function end(node: ChildProcess | undefined): Promise<void> {
+  if (node?.exitCode === null && node.signalCode === null) {
+    node.kill("SIGTERM");
+    await once(node, "exit");
+  }
+}
+
 export class Backroom {
   /** The console's address, with its base path. */
   url = "";
@@ -16,42 +23,54 @@ export class Backroom {
   private readonly folder = mkdtempSync(join(tmpdir(), "backroom-"));
   private readonly env = { ...process.env, DATABASE_URL: "", BACKROOM_DATA_DIR: this.folder, BACKROOM_LOG: "warn" };
   private server: ChildProcess | undefined;
+  private readonly others: ChildProcess[] = [];
 
   constructor(
     private readonly basePath: string,
     private readonly flags: string[] = [],
   ) {}
 
-  /** A second start listens where the first did. */
+  /** Starts the node "first". A second start listens where the first did. */
   async start(): Promise<void> {
-    const listen = this.url ? new URL(this.url).host : "127.0.0.1:0";
-    const options = ["serve", "--listen", listen, "--base-path", this.basePath, ...this.flags];
-    const server = spawn(PROGRAM, options, { env: this.env, stdio: ["ignore", "pipe", "inherit"] });
-    this.server = server;
-    this.url = await new Promise<string>((resolve, reject) => {
-      server.once("exit", () => reject(new Error("backroom exited")));
-      createInterface(server.stdout).on("line", (line: string) => {
+    [this.server, this.url] = await this.serve("first", this.url ? new URL(this.url).host : "127.0.0.1:0");
+  }
+
+  /** Starts another node on the same database. */
+  async addNode(name: string, flags: string[] = []): Promise<ChildProcess> {
+    const [node] = await this.serve(name, "127.0.0.1:0", flags);
+    this.others.push(node);
+    return node;
+  }
+
+  private serve(name: string, listen: string, flags: string[] = []): Promise<[ChildProcess, string]> {
+    const options = ["serve", "--node-name", name, "--listen", listen, "--base-path", this.basePath, "--grace", "1s"];
+    const node = spawn(PROGRAM, [...options, ...this.flags, ...flags], { env: this.env, stdio: ["ignore", "pipe", "inherit"] });
+    return new Promise((resolve, reject) => {
+      node.once("exit", () => reject(new Error("backroom exited")));
+      createInterface(node.stdout).on("line", (line: string) => {
         this.printed.push(line.trim());
-        const url = /running at (\S+)\/queue-processors/.exec(line)?.[1];
-        if (url) resolve(url);
+        const url = /running at (\S+)\/[a-z-]+/.exec(line)?.[1];
+        if (url) resolve([node, url]);
       });
     });
   }
 
   async stop(): Promise<void> {
-    if (this.server?.exitCode === null) {
-      this.server.kill("SIGTERM");
-      await once(this.server, "exit");
-    }
+    await end(this.server);
+  }
+
+  async removeNodes(): Promise<void> {
+    await Promise.all(this.others.splice(0).map(end));
   }
 
   async remove(): Promise<void> {
+    await this.removeNodes();
     await this.stop();
     rmSync(this.folder, { recursive: true, force: true });
   }
 
   run(command: string[], input = ""): string {
-    return execFileSync(PROGRAM, [...this.flags, ...command], { env: this.env, input, encoding: "utf8" }).trim();
+    return execFileSync(PROGRAM, [...this.flags, ...command], { env: this.env, input, encoding: "utf8", maxBuffer: Infinity }).trim();
   }
 
   sql(statements: string): string {

@@ -1,7 +1,7 @@
 // A newcomer's whole path, on a new installation.
 import { execSync } from "node:child_process";
 import { Shop } from "../support/shop";
-import { PASSWORD, button, cell, createUser, enter, expect, notice, open, test } from "../support/fixtures";
+import { PASSWORD, area, button, card, cell, createUser, enter, expect, listed, notice, open, test } from "../support/fixtures";
 import type { Backroom } from "../support/backroom";
 
 async function printedLink(backroom: Backroom): Promise<string> {
@@ -10,14 +10,16 @@ async function printedLink(backroom: Backroom): Promise<string> {
   return find() ?? "";
 }
 
-test("sign in, disable, enable, and mend a broken item", async ({ page, ownServer }) => {
+test("sign in, disable, enable, and mend a broken item", { tag: "@base-path" }, async ({ page, ownServer }) => {
   const backroom = ownServer();
   await backroom.start();
   const name = await createUser(page, await printedLink(backroom));
   await button(page, "Sign out").click();
   await enter(page, name, PASSWORD);
-  await expect(page.getByText("No queue processors of your own yet")).toBeVisible();
+  await expect(page).toHaveURL(`${backroom.url}/overview`);
   const expectNoLoads = await open(page, `${backroom.url}/`);
+  await area(page, "Queue processors").click();
+  await expect(page.getByText("No queue processors of your own yet")).toBeVisible();
 
   const shop = new Shop(backroom, "SPU Core");
   await expect(cell(page, shop.name, "State")).toHaveText("Running");
@@ -33,19 +35,20 @@ test("sign in, disable, enable, and mend a broken item", async ({ page, ownServe
   await button(page, "Enable SPU Core").click();
   await expect(cell(page, shop.name, "Broken")).toHaveText("1");
   await expect(cell(page, shop.name, "Blocked")).toHaveText("1");
-  await expect(page.getByRole("link", { name: /^Broken items/ })).toContainText("1");
+  await expect(area(page, "Broken items")).toContainText("1");
 
   await cell(page, shop.name, "Blocked").getByRole("link").click();
   await page.getByRole("link", { name: "item 2" }).click();
-  await expect(page.getByRole("region", { name: "Cause" })).toContainText("Key (country)=(UK) is not present");
+  await expect(card(page, "State")).toContainText("Key (country)=(UK) is not present");
   await page.getByText("Edit payload").click();
   const editor = page.getByRole("textbox", { name: "Payload" });
   await editor.fill((await editor.inputValue()).replace("UK", "GB"));
   await button(page, "Save and requeue").click();
   await expect(notice(page)).toHaveText("Saved the payload of item 2 and requeued it.");
+  await area(page, "Broken items").click();
   await expect(page.getByText("Nothing is broken")).toBeVisible();
 
-  await page.getByRole("navigation", { name: "Areas" }).getByRole("link").click();
+  await area(page, "Queue processors").click();
   await expect(page.getByText("3 processed in all")).toBeVisible();
   expect([shop.recorded("n"), shop.recorded("ref")]).toEqual(["1 2 3", "9007199254740993"]);
   expectNoLoads();
@@ -67,7 +70,7 @@ test("the demo flows, its printed commands work, and its broken orders can be me
 
   await expect(cell(page, "Orders", "Broken")).not.toHaveText("0");
   await cell(page, "Orders", "Broken").getByRole("link").click();
-  await page.locator("table.items").getByRole("rowheader").first().getByRole("link").click();
+  await listed(page).first().click();
   await page.getByText("Edit payload").click();
   await page.getByRole("textbox", { name: "Payload" }).fill('{"customer": "mended", "country": "GB", "total": 1}');
   await button(page, "Save and requeue").click();

@@ -1,26 +1,144 @@
 // What holds for every page: accessibility, small screens, users' text, keys and the live mark.
 import AxeBuilder from "@axe-core/playwright";
-import { button, cell, createUser, expect, open, row, test } from "../support/fixtures";
+import type { Locator, Page, Request } from "@playwright/test";
+import { area, button, card, cell, createUser, expect, field, link, listed, notice, open, row, stepToChange, tab, test } from "../support/fixtures";
 import { Shop } from "../support/shop";
+import { MARKUP, emptyPages, fill } from "../support/tour";
 
-for (const [colorScheme, width] of [["light", 1280], ["dark", 390]] as const) {
-  test(`pages pass axe and fit, ${colorScheme} at ${width} px`, async ({ operator: page, backroom, shop }) => {
+/** Goes to an address as a link does, and waits until all that the page loads is there. */
+async function follow(page: Page, url: string): Promise<void> {
+  const pending = new Set<unknown>();
+  const started = (request: Request) => request.url().endsWith("/console/call") && pending.add(request);
+  const ended = (request: Request) => pending.delete(request);
+  page.on("request", started).on("requestfinished", ended);
+  await page.evaluate((href) => {
+    const anchor = document.body.appendChild(Object.assign(document.createElement("a"), { href }));
+    anchor.click();
+    anchor.remove();
+  }, url);
+  await expect(page).toHaveURL(url);
+  const isLoaded = async () => {
+    await page.evaluate(() => new Promise((resolve) => requestAnimationFrame(() => requestAnimationFrame(resolve))));
+    return pending.size === 0;
+  };
+  await expect.poll(isLoaded, { intervals: [20] }).toBe(true);
+  page.off("request", started).off("requestfinished", ended);
+}
+
+async function expectSound(page: Page): Promise<void> {
+  await page.locator("details.fold, details.event").evaluateAll((all) => all.slice(0, 3).forEach((fold) => fold.setAttribute("open", "")));
+  for (const [colorScheme, width] of [["light", 1280], ["dark", 390]] as const) {
     await page.emulateMedia({ colorScheme });
     await page.setViewportSize({ width, height: 800 });
-    const [id] = shop.queue(['{"country": "UK", "lines": [{"sku": "A"}]}', "{}"], "customer");
-    await shop.untilBroken([id]);
-    const lists = ["broken", "blocked", "ready"].map((state) => shop.page(state));
-    const others = ["queue-processors", "sign-in"].map((path) => `${backroom.url}/${path}`);
-    for (const url of [...lists, `${shop.page()}/${id}`, ...others, backroom.invite("observer")]) {
-      await open(page, url);
-      const { violations } = await new AxeBuilder({ page }).analyze();
-      expect(violations.map(({ id, nodes }) => `${url} ${id}: ${nodes[0].html}`)).toEqual([]);
-      expect(await page.evaluate(() => document.documentElement.scrollWidth), url).toBe(width);
+    const where = `${page.url()}, ${colorScheme} at ${width} px`;
+    // There are no frames, so axe needs no second page to gather its results in.
+    const { violations } = await new AxeBuilder({ page }).setLegacyMode().options({ resultTypes: ["violations"] }).analyze();
+    expect.soft(violations.map(({ id, nodes }) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`), where).toEqual([]);
+    expect.soft(await page.evaluate(() => document.documentElement.scrollWidth), where).toBe(width);
+  }
+}
+
+for (const state of ["empty", "full"]) {
+  test(`${state} pages pass axe and fit, and follow each other with no page load`, async ({ page, ownServer }) => {
+    test.setTimeout(360_000);
+    const backroom = ownServer();
+    await backroom.start();
+    await createUser(page, backroom.invite("administrator"));
+    const urls = state === "full" ? await fill(backroom) : emptyPages(backroom);
+    const expectNoLoads = await open(page, `${backroom.url}/alerts`);
+    for (const url of urls) {
+      await follow(page, url);
+      await expect(page.getByRole("alert"), url).toHaveCount(0);
+      await expectSound(page);
     }
+    expectNoLoads();
   });
 }
 
-test("markup in names, keys, errors and payloads stays text", async ({ operator: page, backroom }) => {
+test("the pages before signing in pass axe and fit", async ({ page, backroom }) => {
+  for (const url of [`${backroom.url}/sign-in`, backroom.invite("observer")]) {
+    await open(page, url);
+    await expectSound(page);
+  }
+});
+
+test("a menu, a question and a secret pass axe and fit", async ({ administrator: page, backroom, shop }) => {
+  await open(page, `${backroom.url}/queue-processors`);
+  await page.getByLabel(`More for ${shop.name}`, { exact: true }).click();
+  await expectSound(page);
+  await open(page, `${backroom.url}/administration/users`);
+  await button(page, "Make a link").click();
+  await expect(button(notice(page), "Copy")).toBeInViewport({ ratio: 1 });
+  await expectSound(page);
+  await page.getByRole("button", { name: /^Remove / }).first().press("Enter");
+  await expect(page.getByRole("dialog")).toBeInViewport({ ratio: 1 });
+  await expectSound(page);
+});
+
+test("every page hydrates, and markup stays text on the server and in the browser", async ({ page, ownServer }) => {
+  test.slow();
+  const backroom = ownServer();
+  await backroom.start();
+  await createUser(page, backroom.invite("administrator"), MARKUP);
+  const urls = await fill(backroom, MARKUP);
+  for (const go of [open, follow]) {
+    for (const url of urls) {
+      await go(page, url);
+      await expect(page.locator("img, [onerror]"), url).toHaveCount(0);
+      if (!/(overview|thresholds|channels|cleared|logging|new-queue-processor)$/.test(url)) {
+        await expect(page.getByRole("main"), url).toContainText(MARKUP);
+      }
+    }
+  }
+  await follow(page, urls.find((url) => /queue-processors\/[^/]+$/.test(url)) ?? "");
+  await stepToChange(page.getByRole("figure").first(), MARKUP);
+  await expect(page.locator("img, [onerror]")).toHaveCount(0);
+});
+
+async function tabTo(page: Page, target: Locator): Promise<void> {
+  await expect(target).toBeVisible();
+  for (let presses = 0; presses < 100; presses++) {
+    if (await target.evaluate((element) => element === document.activeElement)) return;
+    await page.keyboard.press("Tab");
+  }
+  throw new Error(`Tab does not reach ${String(target)}`);
+}
+
+test("the main tasks need only the keyboard", async ({ operator: page, backroom, shop }) => {
+  const press = async (target: Locator, key = "Enter") => {
+    await tabTo(page, target);
+    await page.keyboard.press(key);
+  };
+  const ids = await shop.breakItems(3);
+  const expectNoLoads = await open(page, `${backroom.url}/overview`);
+  await page.keyboard.type("gq");
+  await expect(row(page, shop.name)).toBeVisible();
+  await page.keyboard.type(`/${shop.name}`);
+  await press(button(page, `Disable ${shop.name}`));
+  await expect(button(page, `Enable ${shop.name}`)).toBeFocused();
+  await page.keyboard.press("Enter");
+  await expect(cell(page, shop.name, "State")).toHaveText("Running");
+  await press(page.getByLabel(`More for ${shop.name}`, { exact: true }));
+  await press(link(page, "View data flow"));
+  await press(tab(page, "Broken"));
+
+  await press(field(page, `Select item ${ids[0]}`), "Space");
+  await press(button(page, "Remove selected"));
+  await press(button(page, "Remove 1 item"));
+  await expect(listed(page)).toHaveText(ids.slice(1));
+  await press(card(page, "Causes").locator("summary"));
+  await press(link(card(page, "Causes"), /^Change payloads/));
+  await tabTo(page, field(page, "Field"));
+  await page.keyboard.type("country");
+  await page.keyboard.press("Tab");
+  await page.keyboard.type("GB\n");
+  await press(button(page, "Change and requeue 2 items"));
+  await expect(notice(page)).toContainText("2 items");
+  await expect.poll(() => shop.count()).toBe(2);
+  expectNoLoads();
+});
+
+test("markup in names, keys, errors and payloads stays text", { tag: "@base-path" }, async ({ operator: page, backroom }) => {
   const markup = "</title></textarea></script><img src=x onerror=alert(1)>&amp;";
   const shop = new Shop(backroom, `<img src=x onerror=alert(1)> "é" &lt; + ?#`, markup);
   const [id] = shop.queue([JSON.stringify({ country: markup })], markup);
@@ -31,7 +149,7 @@ test("markup in names, keys, errors and payloads stays text", async ({ operator:
     await expect(page.locator("img")).toHaveCount(0);
   };
   const expectEditor = () => expect(page.locator("textarea")).toHaveValue(`{\n  "country": "${markup}"\n}`);
-  await open(page, `${shop.page()}/${id}`);
+  await open(page, shop.item(id));
   await expectText();
   await expectEditor();
   await open(page, shop.page());
@@ -47,7 +165,7 @@ test("markup in names, keys, errors and payloads stays text", async ({ operator:
   expectNoLoads();
 });
 
-test("keys, and a filter that is kept in the address", async ({ operator: page, backroom, shop }) => {
+test("keys, and a filter that is kept in the address", { tag: "@base-path" }, async ({ operator: page, backroom, shop }) => {
   const other = new Shop(backroom, "Invoices & 50 more");
   await other.breakItems(1);
   const expectNoLoads = await open(page, shop.page());
@@ -63,8 +181,9 @@ test("keys, and a filter that is kept in the address", async ({ operator: page, 
   await open(page, page.url());
   await expect(page.getByRole("searchbox")).toHaveValue("invoices & 50");
   await expect(page.getByRole("rowheader")).toHaveCount(1);
-  await page.getByRole("link", { name: /^Broken items/ }).click();
-  await expect(page.getByRole("searchbox")).toHaveValue("is:broken");
+  await area(page, "Queue processors").click();
+  await expect(page.getByRole("searchbox")).toHaveValue("");
+  await page.getByRole("searchbox").fill("is:broken");
   await expect(row(page, other.name)).toBeVisible();
   await expect(row(page, shop.name)).toHaveCount(0);
 });
@@ -72,7 +191,7 @@ test("keys, and a filter that is kept in the address", async ({ operator: page, 
 test.describe(() => {
   test.use({ expectedErrors: /ERR_CONNECTION_REFUSED|ERR_INCOMPLETE_CHUNKED_ENCODING/ });
 
-  test("a lost connection shows, and heals", async ({ page, ownServer }) => {
+  test("a lost connection shows, and heals", { tag: "@base-path" }, async ({ page, ownServer }) => {
     const backroom = ownServer();
     await backroom.start();
     const shop = new Shop(backroom);

@@ -14,6 +14,11 @@ use tracing_subscriber::EnvFilter;
 async fn main() -> ExitCode {
     let filter =
         EnvFilter::try_from_env("BACKROOM_LOG").unwrap_or_else(|_| EnvFilter::new("info,sqlx=error"));
+    // An operator who raises a log level must get those lines, whatever the node was started with.
+    let filter = format!("{}=info", backroom_engine::RAISED_LOG_TARGET)
+        .parse()
+        .into_iter()
+        .fold(filter, EnvFilter::add_directive);
     let logs = tracing_subscriber::fmt().with_env_filter(filter).with_target(false);
     logs.with_writer(std::io::stderr).with_ansi(std::io::stderr().is_terminal()).init();
 

@@ -1,43 +1,71 @@
-//! The pages. They load data and arrange widgets.
+//! The pages, by area. They load data and arrange widgets.
 
 mod access;
-mod broken_item;
-mod item_table;
+mod administration;
+mod alerts;
 mod items;
-mod mending;
-mod processor_row;
-mod queue_processors;
+mod nodes;
+mod overview;
+mod processors;
+mod traces;
 
 use backroom_model::Error;
 use leptos::prelude::*;
 use leptos_router::hooks::use_params_map;
 
 pub(crate) use access::{setup, sign_in};
-pub(crate) use broken_item::broken_item;
-pub(crate) use items::items;
-pub(crate) use queue_processors::queue_processors;
+pub(crate) use administration::administration;
+pub(crate) use alerts::alerts;
+pub(crate) use items::{broken_items, bulk_actions, item, new_bulk_action};
+pub(crate) use nodes::nodes;
+pub(crate) use overview::overview;
+pub(crate) use processors::{new_queue_processor, queue_processor, queue_processors};
+pub(crate) use traces::{trace, traces};
 
 use crate::NotFoundHook;
-use crate::widgets::{PageHeader, Problem};
+use crate::widgets::{Problem, page_header};
+
+/// What a route's path says. A part that it lacks is empty.
+#[derive(Clone, PartialEq)]
+pub(crate) struct Place {
+    name: String,
+    tab: String,
+    id: Option<i64>,
+}
+
+/// `None` when there is no such page.
+pub(crate) type Page = fn(Place) -> Option<Vec<AnyView>>;
 
 pub(crate) fn not_found() -> AnyView {
     if let Some(NotFoundHook(set_status)) = use_context() {
         set_status();
     }
     view! {
-        <PageHeader title="Not found" />
+        {page_header("Not found", Vec::new(), Vec::new())}
         <Problem error=Error::not_found("there is no page at this address") />
     }
     .into_any()
 }
 
-/// Builds a page afresh for each processor and id in the address, so that it can take them as fixed.
-fn for_address(page: impl Fn(String, Option<i64>) -> AnyView + Send + Sync + 'static) -> AnyView {
+/// Builds a page afresh for each path, so that it can take its place as fixed.
+pub(crate) fn for_address(page: Page) -> AnyView {
     let params = use_params_map();
-    let address = Memo::new(move |_| params.with(|params| (params.get("name"), params.get("id"))));
-    let build = move || {
-        let (name, id) = address.get();
-        untrack(|| page(name.unwrap_or_default(), id.and_then(|id| id.parse().ok())))
-    };
-    build.into_any()
+    let part = move |name: &str| params.read().get(name).unwrap_or_default();
+    let place =
+        Memo::new(move |_| Place { name: part("name"), tab: part("tab"), id: part("id").parse().ok() });
+    afresh(place, move |place| page(place).map_or_else(not_found, IntoAny::into_any))
+}
+
+/// Builds anew when `key` changes. Leptos would otherwise patch what is there, and keep what was typed in it.
+fn afresh<K: Clone + PartialEq + Send + Sync + 'static>(
+    key: Memo<K>,
+    build: impl Fn(K) -> AnyView + Send + Sync + 'static,
+) -> AnyView {
+    let turn = Memo::new(move |last: Option<&u32>| key.with(|_| last.map_or(0, |turn| turn + 1)));
+    in_turns(turn, std::sync::Arc::new(move || build(key.get())))
+}
+
+fn in_turns(turn: Memo<u32>, build: std::sync::Arc<dyn Fn() -> AnyView + Send + Sync>) -> AnyView {
+    view! { <For each=move || [turn.get()] key=|turn| *turn children=move |_| untrack(|| build()) /> }
+        .into_any()
 }

@@ -1,20 +1,35 @@
-//! A processor's state, as a colour, an icon and a word.
+//! A state, as a colour, an icon and a word.
 
 use backroom_model::QueueProcessorState;
 use leptos::prelude::*;
 
 use super::Icon;
 
-#[component]
-pub(crate) fn StateBadge(state: QueueProcessorState) -> AnyView {
-    let (class, icon) = match state {
-        QueueProcessorState::Running => ("badge good", icondata_lu::LuCircleCheck),
-        QueueProcessorState::Disabled | QueueProcessorState::Stopped => {
-            ("badge warn", icondata_lu::LuCirclePause)
-        }
-        QueueProcessorState::NoNode | QueueProcessorState::Paused | QueueProcessorState::Dropped => {
-            ("badge bad", icondata_lu::LuTriangleAlert)
-        }
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Tone {
+    Good,
+    Waiting,
+    Warn,
+    Bad,
+    Plain,
+}
+
+pub(crate) fn badge(tone: Tone, word: &str) -> AnyView {
+    let (class, icon) = match tone {
+        Tone::Good => ("badge good", icondata_lu::LuCircleCheck),
+        Tone::Waiting => ("badge warn", icondata_lu::LuCirclePause),
+        Tone::Warn => ("badge warn", icondata_lu::LuCircleAlert),
+        Tone::Bad => ("badge bad", icondata_lu::LuTriangleAlert),
+        Tone::Plain => ("badge", icondata_lu::LuCircleDot),
     };
-    view! { <span class=class><Icon icon />{state.label()}</span> }.into_any()
+    view! { <span class=class><Icon icon />{crate::visit::capital(word)}</span> }.into_any()
+}
+
+pub(crate) fn state_badge(state: QueueProcessorState) -> AnyView {
+    let tone = match state {
+        QueueProcessorState::Running => Tone::Good,
+        QueueProcessorState::Disabled | QueueProcessorState::Stopped => Tone::Waiting,
+        QueueProcessorState::NoNode | QueueProcessorState::Paused | QueueProcessorState::Dropped => Tone::Bad,
+    };
+    badge(tone, state.label())
 }

@@ -3,17 +3,17 @@
 use backroom_model::Error;
 use leptos::prelude::*;
 
-use super::Icon;
+use super::{Icon, copyable};
 use crate::visit::sentence;
 
-/// Its children should say what would put something there.
-#[component]
-pub(crate) fn Empty(title: &'static str, children: Children) -> AnyView {
+/// The `lesson` says what would put something there, and the `example`, unless it is empty, does so.
+pub(crate) fn empty(title: &'static str, lesson: &'static str, example: &str) -> AnyView {
     view! {
         <div class="empty">
             <Icon icon=icondata_lu::LuInbox />
             <h2>{title}</h2>
-            {children()}
+            <p>{lesson}</p>
+            {(!example.is_empty()).then(|| copyable(example))}
         </div>
     }
     .into_any()

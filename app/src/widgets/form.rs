@@ -1,34 +1,31 @@
-//! A form that runs an operation: by a plain POST until the page is hydrated, and in place after.
+//! Forms that the browser submits by itself until the page is hydrated, and that work in place after.
 
 use leptos::ev::SubmitEvent;
 use leptos::prelude::*;
-use leptos_router::hooks::{use_location, use_navigate};
+use leptos_router::NavigateOptions;
+use leptos_router::hooks::use_navigate;
 use wasm_bindgen::JsCast;
 use web_sys::js_sys::Array;
-use web_sys::{FormData, HtmlButtonElement, HtmlFormElement};
+use web_sys::{EventTarget, FormData, HtmlButtonElement, HtmlFormElement};
 
-use super::escape_html;
-use crate::visit::Console;
+use crate::address::Address;
+use crate::visit::{Console, Notice};
 use crate::{backend, forms, keys, paths};
 
-/// [`crate::forms`] says how its fields become the request.
+/// Runs an operation. [`crate::forms`] says how its fields become the request.
 #[component]
 pub(crate) fn OperationForm(
     /// A button named `_operation` overrides this.
-    #[prop(into)]
-    operation: Signal<&'static str>,
+    operation: &'static str,
     #[prop(optional)] id: Option<&'static str>,
     #[prop(optional)] class: Option<&'static str>,
-    /// The path to go to after success.
-    #[prop(optional)]
-    then: Option<String>,
     children: Children,
 ) -> AnyView {
-    let (console, location, navigate) = (Console::get(), use_location(), use_navigate());
+    let (console, address, navigate) = (Console::get(), Address::get(), use_navigate());
     let is_pending = ArcRwSignal::new(false);
     let is_busy = is_pending.clone();
     let submit = move |event: SubmitEvent| {
-        let Some(fields) = fields_of(&event) else { return };
+        let Some((form, fields)) = submitted(&event) else { return };
         event.prevent_default();
         if is_pending.get_untracked() {
             return;
@@ -37,58 +34,78 @@ pub(crate) fn OperationForm(
         keys::find(":popover-open").map(|dialog| dialog.hide_popover());
         let (navigate, is_pending) = (navigate.clone(), is_pending.clone());
         leptos::task::spawn_local(async move {
-            let result = async {
-                let (operation, request) = forms::decode(&fields)?;
-                backend::call_named(operation, request).await.map(|answer| answer.summary)
-            };
-            let result = result.await;
+            let result = forms::submit(&fields, backend::call_named).await;
             is_pending.set(false);
-            if result.is_ok() {
-                match forms::value(&fields, "_then").filter(|path| !path.is_empty()) {
-                    Some(path) => {
-                        navigate(path, Default::default());
-                        // The page that is being left must not load its item again.
-                        request_animation_frame(move || console.changes.update(|count| *count += 1));
-                    }
-                    None => console.changes.update(|count| *count += 1),
+            let (notice, then) = result.unwrap_or_else(|error| (Notice::from(error), None));
+            let reload = move || console.changes.update(|count| *count += 1);
+            match then {
+                _ if notice.is_error => {}
+                Some(path) => {
+                    navigate(&path, Default::default());
+                    // The page that is being left must not load again.
+                    request_animation_frame(reload);
+                }
+                None => {
+                    form.reset();
+                    reload();
                 }
             }
-            console.notice.set(Some(result.into()));
+            console.notice.set(Some(notice));
         });
     };
-    let here =
-        move || format!("{}?{}", location.pathname.get(), location.search.get().trim_start_matches('?'));
     view! {
         <form id=id class=class method="post" action=console.url(paths::FORMS) aria-busy=move || is_busy.get().then_some("true") on:submit=submit>
             <input type="hidden" name="_operation" value=operation />
-            <input type="hidden" name="_from" value=here />
-            {then.map(|path| view! { <Field name="_then" value=path /> })}
+            <input type="hidden" name="_from" value=move || address.with(&[]) />
             {children()}
         </form>
     }
     .into_any()
 }
 
-fn fields_of(event: &SubmitEvent) -> Option<Vec<(String, String)>> {
-    let form: HtmlFormElement = event.target()?.dyn_into().ok()?;
+/// Puts its fields in the address of this page, or of the one at `path`.
+#[component]
+pub(crate) fn QueryForm(
+    #[prop(optional)] path: Option<&'static str>,
+    #[prop(optional)] id: Option<&'static str>,
+    class: &'static str,
+    /// Whether it does so at each change, in place of the last address.
+    #[prop(optional)]
+    as_typed: bool,
+    children: Children,
+) -> AnyView {
+    let (console, address, navigate) = (Console::get(), Address::get(), use_navigate());
+    let go = move |fields: &forms::Fields| {
+        let fields: Vec<(&str, &str)> = fields.iter().map(|(name, value)| (&**name, &**value)).collect();
+        let to = paths::with(&path.map_or_else(|| address.path.get_untracked(), str::to_owned), &fields);
+        navigate(&to, NavigateOptions { replace: as_typed, scroll: path.is_some(), ..Default::default() });
+    };
+    let go_as_typed = go.clone();
+    let submit = move |event: SubmitEvent| {
+        event.prevent_default();
+        submitted(&event).iter().for_each(|(_, fields)| go(fields));
+    };
+    let typed = move |event: web_sys::Event| {
+        fields_of(event.current_target().filter(|_| as_typed))
+            .iter()
+            .for_each(|(_, fields)| go_as_typed(fields));
+    };
+    view! { <form id=id class=class action=path.map(|path| console.url(path)) on:submit=submit on:input=typed>{children()}</form> }.into_any()
+}
+
+type Filled = (HtmlFormElement, Vec<(String, String)>);
+
+pub(crate) fn fields_of(target: Option<EventTarget>) -> Option<Filled> {
+    let element: web_sys::Element = target?.dyn_into().ok()?;
+    let form: HtmlFormElement = element.closest("form").ok()??.dyn_into().ok()?;
     let entries = Array::from(&FormData::new_with_form(&form).ok()?.into());
     let field = |entry: Array| Some((entry.get(0).as_string()?, entry.get(1).as_string()?));
+    Some((form, entries.iter().filter_map(|entry| field(entry.into())).collect()))
+}
+
+fn submitted(event: &SubmitEvent) -> Option<Filled> {
+    let (form, mut fields) = fields_of(event.target())?;
     let button = event.submitter().and_then(|button| button.dyn_into::<HtmlButtonElement>().ok());
-    let pressed = button.map(|button| (button.name(), button.value())).filter(|field| !field.0.is_empty());
-    Some(entries.iter().filter_map(|entry| field(entry.into())).chain(pressed).collect())
-}
-
-/// A hidden field.
-#[component]
-pub(crate) fn Field(name: &'static str, #[prop(into)] value: Signal<String>) -> AnyView {
-    view! { <input type="hidden" name=name value=value /> }.into_any()
-}
-
-#[component]
-pub(crate) fn TextArea(name: &'static str, label: &'static str, text: String) -> AnyView {
-    let rows = text.lines().count().clamp(5, 24) + 1;
-    view! {
-        <textarea name=name aria-label=label rows=rows spellcheck="false" required inner_html=escape_html(&text)></textarea>
-    }
-    .into_any()
+    fields.extend(button.map(|button| (button.name(), button.value())).filter(|field| !field.0.is_empty()));
+    Some((form, fields))
 }

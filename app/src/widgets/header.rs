@@ -17,13 +17,16 @@ pub(crate) fn PageTitle(#[prop(into)] text: String) -> AnyView {
     view! { <Title text=format!("{text} · Backroom") /> }.into_any()
 }
 
-/// `trail` is the label and path of each page above this one. Children stand beside the title.
-#[component]
-pub(crate) fn PageHeader(
-    #[prop(into)] title: String,
-    #[prop(optional)] trail: Vec<(String, String)>,
-    #[prop(optional)] children: Option<Children>,
+/// `trail` is the label and path of each page above this one.
+pub(crate) fn page_header(
+    title: impl Into<String>,
+    trail: Vec<(String, String)>,
+    beside: Vec<AnyView>,
 ) -> AnyView {
+    header(title.into(), trail, beside)
+}
+
+fn header(title: String, trail: Vec<(String, String)>, beside: Vec<AnyView>) -> AnyView {
     let console = Console::get();
     let step = |(label, path): (String, String)| {
         view! { <a href=console.url(&path)>{label}</a> <Icon icon=icondata_lu::LuChevronRight /> }
@@ -34,7 +37,7 @@ pub(crate) fn PageHeader(
     });
     view! {
         <PageTitle text=title.clone() />
-        <div class="page-header">{trail} <h1>{title}</h1> {children.map(|children| children())}</div>
+        <div class="page-header">{trail} <h1>{title}</h1> {beside}</div>
     }
     .into_any()
 }

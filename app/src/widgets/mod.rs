@@ -1,28 +1,44 @@
-//! The parts that pages are made of. Each has a partial of the same name in `style/`.
+//! The parts that pages are made of. `style/` has a partial for each.
 
 mod badge;
-mod dialog;
+mod button;
+mod callout;
+mod chart;
+mod copy;
 mod empty;
 mod form;
 mod header;
 mod icon;
+mod input;
 mod json;
 mod notice;
+mod selection;
 mod sparkline;
+mod table;
+mod tabs;
+mod text;
 mod tile;
 mod time;
 
-pub(crate) use badge::StateBadge;
-pub(crate) use dialog::Confirm;
-pub(crate) use empty::{Empty, Problem};
-pub(crate) use form::{Field, OperationForm, TextArea};
-pub(crate) use header::{Brand, PageHeader, PageTitle};
-pub(crate) use icon::Icon;
-pub(crate) use json::{JsonView, for_editing};
-pub(crate) use notice::NoticeBar;
-pub(crate) use sparkline::Sparkline;
-pub(crate) use tile::Tile;
-pub(crate) use time::Time;
+pub(crate) use badge::*;
+pub(crate) use button::*;
+pub(crate) use callout::*;
+pub(crate) use chart::*;
+pub(crate) use copy::*;
+pub(crate) use empty::*;
+pub(crate) use form::*;
+pub(crate) use header::*;
+pub(crate) use icon::*;
+pub(crate) use input::*;
+pub(crate) use json::*;
+pub(crate) use notice::*;
+pub(crate) use selection::*;
+pub(crate) use sparkline::*;
+pub(crate) use table::*;
+pub(crate) use tabs::*;
+pub(crate) use text::*;
+pub(crate) use tile::*;
+pub(crate) use time::*;
 
 /// For the two elements whose text Leptos writes as it stands: `title` and `textarea`.
 fn escape_html(text: &str) -> String {

@@ -1,17 +1,15 @@
-//! A small chart of recent throughput.
+//! A small chart of recent counts.
 
 use leptos::prelude::*;
 
 const WIDTH: f64 = 90.0;
 const HEIGHT: f64 = 24.0;
 
-/// `periods` holds the items processed in each ten seconds, oldest first.
-#[component]
-pub(crate) fn Sparkline(#[prop(into)] periods: Signal<Vec<u64>>) -> AnyView {
+/// `periods` holds a count for each, oldest first. `what` says what is counted, and in how long.
+pub(crate) fn sparkline(periods: Signal<Vec<u64>>, what: &'static str) -> AnyView {
     let line = Memo::new(move |_| periods.with(|periods| points(periods)));
     let label = move || {
-        let peak = periods.with(|periods| periods.iter().copied().max().unwrap_or(0));
-        format!("Last 5 minutes: peak {:.1} a second", peak as f64 / 10.0)
+        format!("At most {} {what}", periods.with(|periods| periods.iter().copied().max().unwrap_or(0)))
     };
     view! {
         <span class="sparkline" role="img" aria-label=label title=label>

@@ -2,19 +2,30 @@
 
 use leptos::prelude::*;
 
-#[component]
-pub(crate) fn Tile(
+use crate::visit::Console;
+
+#[derive(Clone, Default, PartialEq)]
+pub(crate) struct Figure {
+    pub value: String,
+    pub note: String,
+    pub is_bad: bool,
+}
+
+pub(crate) fn tile(
     label: &'static str,
-    href: String,
-    #[prop(into)] value: Signal<String>,
-    #[prop(into)] note: Signal<String>,
-    #[prop(into, optional)] is_bad: Signal<bool>,
+    path: &str,
+    figure: impl Fn() -> Figure + Send + Sync + 'static,
 ) -> AnyView {
+    live_tile(label, path, Box::new(figure))
+}
+
+fn live_tile(label: &'static str, path: &str, figure: Box<dyn Fn() -> Figure + Send + Sync>) -> AnyView {
+    let figure = Memo::new(move |_| figure());
     view! {
-        <a class="tile" class:bad=is_bad href=href>
+        <a class="tile" class:bad=move || figure.read().is_bad href=Console::get().url(path)>
             <span class="tile-label">{label}</span>
-            <span class="tile-value">{value}</span>
-            <span class="muted">{note}</span>
+            <span class="tile-value">{move || figure.get().value}</span>
+            <span class="muted">{move || figure.get().note}</span>
         </a>
     }
     .into_any()

@@ -6,8 +6,7 @@ use leptos::prelude::*;
 
 use crate::live::Live;
 
-#[component]
-pub(crate) fn Time(at: DateTime<Utc>) -> AnyView {
+pub(crate) fn time(at: DateTime<Utc>) -> AnyView {
     let live = Live::get();
     let exact = at.to_rfc3339_opts(SecondsFormat::Secs, true);
     view! {

@@ -116,7 +116,12 @@ async fn create_user(connection: &mut PgConnection, user: &Actor, password_hash:
         || Error::new(ErrorKind::Conflict, format!("the name \"{}\" is taken: choose another", user.name));
     let id = query.fetch_optional(&mut *connection).await.map_err(explain)?.ok_or_else(taken)?;
     let summary = format!("Created the {} \"{}\" from a link.", user.role, user.name);
-    audit::record(connection, user, "create-user", true, &summary, "{}").await?;
+    audit::record(
+        connection,
+        user,
+        audit::Entry { operation: "create-user", summary: &summary, ..Default::default() },
+    )
+    .await?;
     Ok(id)
 }
 

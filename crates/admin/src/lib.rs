@@ -3,14 +3,16 @@
 
 mod accounts;
 mod audit;
+mod export;
 mod registry;
 mod secret;
 mod tokens;
 mod users;
 
 use backroom_engine::{Database, explain};
-use backroom_model::operations::{About, Answer};
+use backroom_model::operations::{About, Answer, Chunk, Method};
 use backroom_model::{Actor, Error, ErrorKind, Result};
+use futures::Stream;
 use sqlx::PgConnection;
 
 pub use accounts::SESSION_LIFETIME;
@@ -52,17 +54,23 @@ impl Admin {
         request: &O,
     ) -> Result<O::Reply> {
         self.authorize(actor, O::ABOUT, || json_of(request)).await?;
-        let reply = request.perform(connection).await?;
+        let subject = request.subject();
+        let before = audit::state_of(connection, subject.as_ref()).await?;
+        let reply = request.perform(connection, actor).await?;
         if O::ABOUT.is_audited() {
-            audit::record(
-                connection,
-                actor,
-                O::ABOUT.name,
-                true,
-                &request.summary(&reply),
-                &json_of(request),
-            )
-            .await?;
+            let (after, mut changes) =
+                (audit::state_of(connection, subject.as_ref()).await?, request.changes(&reply));
+            changes.extend(subject.iter().flat_map(|subject| audit::differences(subject, &before, &after)));
+            let (summary, events) = (request.summary(&reply), request.events(&reply));
+            let entry = audit::Entry {
+                operation: O::ABOUT.name,
+                is_refused: false,
+                summary: &summary,
+                request: &json_of(request),
+                changes,
+            };
+            audit::record(connection, actor, entry).await?;
+            audit::mark(connection, actor, events).await?;
         }
         Ok(reply)
     }
@@ -75,6 +83,32 @@ impl Admin {
         (entry.call)(self, actor, input).await
     }
 
+    /// The parts of the file that an operation of [`Method::Download`] makes, from a URL's query.
+    ///
+    /// [`Method::Download`]: backroom_model::operations::Method::Download
+    pub fn download(
+        &self,
+        actor: Actor,
+        name: String,
+        query: String,
+    ) -> impl Stream<Item = Result<Chunk>> + use<> {
+        let admin = self.clone();
+        futures::stream::try_unfold(Some(String::new()), move |cursor: Option<String>| {
+            let (admin, actor, name, query) = (admin.clone(), actor.clone(), name.clone(), query.clone());
+            async move {
+                let Some(cursor) = cursor else { return Ok(None) };
+                if registry::find(&name)?.about.method != Method::Download {
+                    return Err(Error::not_found(format!("{name} makes no file")));
+                }
+                let answer =
+                    admin.call_named(&actor, &name, Input::Query(&format!("{query}{cursor}"))).await?;
+                let chunk: Chunk = serde_json::from_str(answer.reply.as_str()).map_err(Error::internal)?;
+                let next = chunk.next.as_ref().map(|next| format!("&cursor={next}"));
+                Ok(Some((chunk, next)))
+            }
+        })
+    }
+
     async fn authorize(&self, actor: &Actor, about: About, request: impl FnOnce() -> String) -> Result<()> {
         if actor.role.may(about.permission) {
             return Ok(());
@@ -82,15 +116,15 @@ impl Admin {
         let message = format!("the {} role may not {}", actor.role, about.name.replace('-', " "));
         if about.is_audited() {
             let mut connection = self.database.pool().acquire().await.map_err(explain)?;
-            audit::record(
-                &mut connection,
-                actor,
-                about.name,
-                false,
-                &format!("Refused: {message}."),
-                &request(),
-            )
-            .await?;
+            let (summary, request) = (&format!("Refused: {message}."), &request());
+            let entry = audit::Entry {
+                operation: about.name,
+                is_refused: true,
+                summary,
+                request,
+                changes: Vec::new(),
+            };
+            audit::record(&mut connection, actor, entry).await?;
         }
         Err(Error::new(ErrorKind::Forbidden, message))
     }

@@ -1,24 +1,32 @@
 //! The table that joins each operation to its body.
 
-use backroom_engine::store::{apply, broken, items, overrides, processors, rules};
+use backroom_engine::store::{
+    alert_channels, alerts, apply, bulk, causes, charts, data_flows, history, items, log_levels, nodes,
+    overrides, processors, rules, traces,
+};
 use backroom_model::operations::*;
-use backroom_model::{Actor, Error, ItemState, Payload, Result, RuleKind};
+use backroom_model::{Actor, Error, Payload, Result, RuleKind};
 use futures::future::BoxFuture;
 use sqlx::PgConnection;
 
-use crate::{Admin, audit, tokens, users};
+use crate::{Admin, audit, export, tokens, users};
 
 /// An operation with a body. Call it through [`Admin`], which checks the permission.
 pub trait Perform: Operation {
     #[doc(hidden)]
-    fn perform<'a>(&'a self, connection: &'a mut PgConnection) -> BoxFuture<'a, Result<Self::Reply>>;
+    fn perform<'a>(
+        &'a self,
+        connection: &'a mut PgConnection,
+        actor: &'a Actor,
+    ) -> BoxFuture<'a, Result<Self::Reply>>;
 }
 
 macro_rules! register {
-    ($($operation:ty => |$connection:ident, $request:ident| $body:expr,)*) => {
+    ($($operation:ty => |$connection:ident, $request:pat_param $(, $by:ident)?| $body:expr,)*) => {
         $(impl Perform for $operation {
-            fn perform<'a>(&'a self, $connection: &'a mut PgConnection) -> BoxFuture<'a, Result<Self::Reply>> {
+            fn perform<'a>(&'a self, $connection: &'a mut PgConnection, _actor: &'a Actor) -> BoxFuture<'a, Result<Self::Reply>> {
                 let $request = self;
+                $(let $by = _actor.to_string();)?
                 Box::pin(async move { $body.await })
             }
         })*
@@ -33,7 +41,14 @@ register! {
     ListSettings => |db, request| overrides::list_settings(db, request),
     SetSetting => |db, request| overrides::set_setting(db, request),
     ResetSetting => |db, request| overrides::reset(db, RuleKind::Setting, &request.name, None),
-    ListNodes => |db, request| processors::list_nodes(db, request),
+    ListActivities => |db, request| rules::list_activities(db, request),
+    GetOverview => |db, _| nodes::overview(db),
+    ListNodes => |db, request| nodes::list(db, request),
+    DrainNode => |db, request| nodes::set_drained(db, &request.name, true),
+    ResumeNode => |db, request| nodes::set_drained(db, &request.name, false),
+    CreateQueueProcessor => |db, request| processors::create(db, request),
+    GetDataFlow => |db, request| data_flows::get(db, request),
+    GetChart => |db, request| charts::get(db, request),
     ListQueueProcessors => |db, request| processors::list(db, request),
     GetQueueProcessor => |db, request| processors::get(db, request),
     EnableQueueProcessor => |db, request| {
@@ -49,31 +64,55 @@ register! {
         overrides::reset(db, RuleKind::QueueProcessor, &request.processor, request.keys.as_deref())
     },
     CancelItem => |db, request| items::cancel(db, request),
-    Enqueue => |db, request| enqueue(db, request),
-    ListItems => |db, request| items::list(db, request),
-    ListBrokenItems => |db, request| items::list(db, &broken_only(request)),
-    ListHistory => |db, request| items::history(db, request),
-    GetBrokenItem => |db, request| broken::get(db, request),
-    EditBrokenItem => |db, request| broken::edit(db, request),
-    RequeueBrokenItems => |db, request| broken::requeue(db, request),
-    RemoveBrokenItems => |db, request| broken::remove(db, request),
+    Enqueue => |db, request, by| enqueue(db, request, &by),
+    ListItems => |db, request| items::find(db, &request.into()),
+    ListBrokenItems => |db, request| items::find(db, &request.into()),
+    FindItems => |db, request| items::find(db, request),
+    ExportItems => |db, request| export::items(db, request),
+    ListCauses => |db, request| causes::list(db, request),
+    ListHistory => |db, request| history::list(db, request),
+    GetItem => |db, request| items::get(db, request),
+    EditBrokenItem => |db, request| items::edit(db, request),
+    PreviewBulkAction => |db, request| bulk::preview(db, &request.0),
+    StartBulkAction => |db, request, by| bulk::start(db, request, &by),
+    RequeueBrokenItems => |db, request, by| bulk::start(db, &request.into(), &by),
+    RemoveBrokenItems => |db, request, by| bulk::start(db, &request.into(), &by),
+    ListBulkActions => |db, request| bulk::list(db, request),
+    GetBulkAction => |db, request| bulk::get(db, request.id),
+    CancelBulkAction => |db, request| bulk::cancel(db, request.id),
+    ResumeBulkAction => |db, request| bulk::resume(db, request),
+    UndoBulkAction => |db, request, by| bulk::undo(db, request.id, &by),
+    StartTrace => |db, request, by| traces::start(db, request, &by),
+    StopTrace => |db, request| traces::stop(db, request.id),
+    ListTraces => |db, request| traces::list(db, request),
+    GetTrace => |db, request| traces::get(db, request.id),
+    ListTraceEvents => |db, request| traces::events(db, request),
+    ExportTrace => |db, request| traces::export(db, request),
+    ListLogCategories => |db, request| log_levels::list(db, request),
+    SetLogLevel => |db, request| log_levels::set(db, request),
+    ListAlerts => |db, request| alerts::list(db, request),
+    ListAlertThresholds => |db, request| alerts::list_thresholds(db, request),
+    SetAlertThreshold => |db, request| alerts::set_threshold(db, request),
+    ResetAlertThreshold => |db, request| alerts::reset_threshold(db, request),
+    ListAlertChannels => |db, request| alert_channels::list(db, request),
+    AddAlertChannel => |db, request| alert_channels::add(db, request),
+    RemoveAlertChannel => |db, request| alert_channels::remove(db, request),
+    DropQueueProcessor => |db, request| processors::drop(db, &request.processor),
     CreateToken => |db, request| tokens::create(db, request),
     ListTokens => |db, request| tokens::list(db, request),
     RevokeToken => |db, request| tokens::revoke(db, request),
     InviteUser => |db, request| users::invite(db, request.role, false),
     ListUsers => |db, request| users::list(db, request),
+    SetUserRole => |db, request| users::set_role(db, request),
     RemoveUser => |db, request| users::remove(db, request),
     ListAudit => |db, request| audit::list(db, request),
 }
 
-async fn enqueue(connection: &mut PgConnection, request: &Enqueue) -> Result<Queued> {
-    let ids = backroom_engine::enqueue_many(connection, &request.processor, &request.items).await?;
+async fn enqueue(connection: &mut PgConnection, request: &Enqueue, by: &str) -> Result<Queued> {
+    let ids =
+        backroom_engine::store::enqueue::enqueue_as(connection, Some(by), &request.processor, &request.items)
+            .await?;
     Ok(Queued { id: ids.first().copied().flatten().filter(|_| ids.len() == 1), ids })
-}
-
-fn broken_only(request: &ListBrokenItems) -> ListItems {
-    let ListBrokenItems { processor, cursor, limit } = request.clone();
-    ListItems { processor, state: ItemState::Broken, cursor, limit }
 }
 
 /// A request that has not been decoded.
@@ -120,7 +159,10 @@ fn call<'a, O: Perform>(
                 let place = format!(" at line {} column {}", cause.inner().line(), cause.inner().column());
                 cause.to_string().replace(&place, "")
             }),
-            Input::Query(text) => serde_urlencoded::from_str(text).map_err(|cause| cause.to_string()),
+            Input::Query(text) => serde_path_to_error::deserialize(serde_urlencoded::Deserializer::new(
+                url::form_urlencoded::parse(text.as_bytes()),
+            ))
+            .map_err(|cause| cause.to_string()),
         };
         let request =
             request.map_err(|cause| Error::invalid(format!("the request is not valid: {cause}")))?;

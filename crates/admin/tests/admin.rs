@@ -1,9 +1,13 @@
 //! Permissions, the audit log, and accounts, against a real PostgreSQL.
 
 use backroom_admin::{Admin, Input, operations};
-use backroom_model::operations::{CreateToken, DisableQueueProcessor, InviteUser, ListAudit, RevokeToken};
-use backroom_model::{Actor, ErrorKind, Role};
+use backroom_model::operations::{
+    CreateToken, DisableQueueProcessor, GetChart, InviteUser, ListAudit, RevokeToken,
+};
+use backroom_model::{Actor, ErrorKind, Item, Role};
 use backroom_testkit::TestDatabase;
+use backroom_testkit::operations::{CASES, Case, fixture};
+use futures::TryStreamExt;
 
 const PASSWORD: &str = "a long enough phrase";
 
@@ -19,58 +23,20 @@ async fn start() -> (TestDatabase, Admin) {
 
 #[tokio::test]
 async fn every_operation_admits_just_its_roles_and_every_change_is_audited() {
-    const READERS: &str = "observer operator administrator";
-    const OPERATORS: &str = "operator administrator";
-    const ADMINISTRATOR: &str = "administrator";
-    let expected = [
-        ("apply-rules", r#"{"rules": {}}"#, ADMINISTRATOR, true),
-        ("export-rules", "{}", ADMINISTRATOR, false),
-        ("list-settings", "{}", READERS, false),
-        ("set-setting", r#"{"name": "s", "value": 2}"#, OPERATORS, true),
-        ("reset-setting", r#"{"name": "s"}"#, OPERATORS, true),
-        ("list-nodes", "{}", READERS, false),
-        ("list-queue-processors", "{}", READERS, false),
-        ("get-queue-processor", r#"{"processor": "p"}"#, READERS, false),
-        ("enable-queue-processor", r#"{"processor": "p"}"#, OPERATORS, true),
-        ("disable-queue-processor", r#"{"processor": "p"}"#, OPERATORS, true),
-        ("stop-queue-processor", r#"{"processor": "p"}"#, OPERATORS, true),
-        ("start-queue-processor", r#"{"processor": "p"}"#, OPERATORS, true),
-        ("override-queue-processor", r#"{"processor": "p", "values": {"threads": 2}}"#, OPERATORS, true),
-        ("reset-queue-processor", r#"{"processor": "p"}"#, OPERATORS, true),
-        ("cancel-item", r#"{"processor": "p", "id": 3}"#, OPERATORS, true),
-        ("enqueue", r#"{"processor": "p", "items": []}"#, "producer operator administrator", false),
-        ("list-items", r#"{"processor": "p"}"#, READERS, false),
-        ("list-broken-items", r#"{"processor": "p"}"#, READERS, false),
-        ("list-history", r#"{"processor": "p"}"#, READERS, false),
-        ("get-broken-item", r#"{"processor": "p", "id": 1}"#, READERS, false),
-        ("edit-broken-item", r#"{"processor": "p", "id": 1, "payload": "private"}"#, OPERATORS, true),
-        ("requeue-broken-items", r#"{"processor": "p", "filter": {}}"#, OPERATORS, true),
-        ("remove-broken-items", r#"{"processor": "p", "filter": {}}"#, OPERATORS, true),
-        ("create-token", r#"{"name": "t", "role": "producer"}"#, ADMINISTRATOR, true),
-        ("list-tokens", "{}", ADMINISTRATOR, false),
-        ("revoke-token", r#"{"name": "t"}"#, ADMINISTRATOR, true),
-        ("invite-user", r#"{"role": "observer"}"#, ADMINISTRATOR, true),
-        ("list-users", "{}", ADMINISTRATOR, false),
-        ("remove-user", r#"{"name": "u"}"#, ADMINISTRATOR, true),
-        ("list-audit", "{}", ADMINISTRATOR, false),
-    ];
-    assert_eq!(operations().map(|about| about.name).collect::<Vec<_>>(), expected.map(|row| row.0));
+    let names: Vec<_> = CASES.iter().map(|case| case.name).collect();
+    assert_eq!(operations().map(|about| about.name).collect::<Vec<_>>(), names);
 
-    let (db, admin) = start().await;
-    db.run("insert into backroom.users (name, role, password_hash) values ('u', 'observer', '')").await;
-    db.queue_numbered(1, 0).await;
-    let node = db.node().start().await.unwrap();
-    db.until_state("broken", 1).await;
-    node.shutdown().await;
-    db.queue_numbered(2, 0).await;
-    for (name, request, roles, is_audited) in expected {
+    let db = fixture().await;
+    let admin = Admin::new(&db.database);
+    for case @ &Case { name, request, roles, is_audited } in CASES {
         for role in Role::ALL {
-            let is_allowed = roles.contains(role.as_str());
+            let is_allowed = roles.contains(&role);
+            case.prepare(&db).await;
             let refusal = admin.call_named(&actor(role), name, Input::Json(request)).await.err();
             assert_eq!(
-                refusal.map(|error| error.kind),
+                refusal.as_ref().map(|error| error.kind),
                 (!is_allowed).then_some(ErrorKind::Forbidden),
-                "{role} {name}"
+                "{role} {name}: {refusal:?}"
             );
             let rows = format!(
                 "backroom.audit where operation = '{name}' and actor = 'user:{role}' and allowed = {is_allowed}"
@@ -148,4 +114,63 @@ async fn start_up_links_make_one_administrator_between_them() {
     );
     assert!(a.is_ok() != b.is_ok());
     assert_eq!(admin.invite_first_administrator().await.unwrap(), None);
+}
+
+#[tokio::test]
+async fn the_audit_log_has_before_and_after_and_can_be_searched() {
+    let (_db, admin) = start().await;
+    let (operator, administrator) = (actor(Role::Operator), actor(Role::Administrator));
+    for (name, request) in [
+        ("override-queue-processor", r#"{"processor": "p", "values": {"threads": 9}}"#),
+        ("set-setting", r#"{"name": "s", "value": 2, "reason": "100% sure"}"#),
+        ("set-alert-threshold", r#"{"kind": "rising_broken", "threshold": "7"}"#),
+        ("stop-queue-processor", r#"{"processor": "p"}"#),
+    ] {
+        admin.call_named(&operator, name, Input::Json(request)).await.unwrap();
+    }
+    for (search, expected) in [
+        ("OPERATOR threads", "threads: 5 to 9"),
+        ("%", "value: 1 to 2"),
+        ("rising", "threshold: 25 to 7"),
+        ("stop-queue", "stopped: false to true"),
+        ("threads nobody", ""),
+    ] {
+        let request = ListAudit { search: Some(search.into()), ..Default::default() };
+        let entries = admin.call(&administrator, &request).await.unwrap().items;
+        let changes = entries.iter().flat_map(|entry| &entry.changes);
+        let changes: String =
+            changes.map(|change| format!("{}: {} to {}", change.key, change.before, change.after)).collect();
+        assert_eq!(changes, expected);
+    }
+    let chart =
+        admin.call(&operator, &GetChart { processor: "p".into(), range: Default::default() }).await.unwrap();
+    assert_eq!(
+        Vec::from_iter(chart.changes.iter().map(|event| event.actor.as_deref())),
+        [Some("user:operator"); 2]
+    );
+}
+
+#[tokio::test]
+async fn an_export_has_every_item_whole_and_no_formula() {
+    let (db, admin) = start().await;
+    let shop = Actor { kind: "token".into(), name: "shop".into(), role: Role::Producer };
+    let large = format!("{{\"n\":\n9007199254740993, \"pad\": \"{}\"}}", "x".repeat(9000));
+    let request = format!(r#"{{"processor": "p", "items": [{{"payload": {large}, "key": "=1+1"}}]}}"#);
+    admin.call_named(&shop, "enqueue", Input::Json(&request)).await.unwrap();
+    db.queue_numbered(2500, 0).await;
+    let download = async |query: &str| -> String {
+        let chunks = admin.download(actor(Role::Observer), "export-items".into(), query.into());
+        chunks.map_ok(|chunk| chunk.text).try_collect().await.unwrap()
+    };
+
+    let lines = download("processor=p").await;
+    let items: Vec<Item> = lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    assert!(items.iter().map(|item| item.id).eq(1..=2501));
+    assert_eq!(items[0].payload.as_ref().unwrap().as_str(), large.replace('\n', " "));
+    assert_eq!(items[0].origin.as_deref(), Some("token:shop"));
+    assert!(items[1].origin.as_ref().unwrap().starts_with("role:"));
+
+    let file = download("format=csv").await;
+    let rows: Vec<_> = csv::Reader::from_reader(file.as_bytes()).records().map(Result::unwrap).collect();
+    assert_eq!((rows.len(), &rows[0][3], &rows[0][10]), (2501, "'=1+1", &*large));
 }

@@ -25,10 +25,12 @@ mod activity;
 mod address;
 mod database;
 mod flow;
+mod histogram;
 mod idle;
 mod node;
 mod rules_file;
 pub mod store;
+mod watch;
 
 pub use activity::{ActivityResult, Attempt, ComeBackLater, FailedForGood};
 pub use backroom_model::{
@@ -39,3 +41,4 @@ pub use database::{Database, explain};
 pub use node::{Node, NodeBuilder};
 pub use rules_file::{parse_rules, read_rules, write_rules};
 pub use store::enqueue::{enqueue, enqueue_many};
+pub use watch::RAISED_LOG_TARGET;

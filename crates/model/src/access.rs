@@ -99,4 +99,13 @@ pub struct AuditEntry {
     pub summary: String,
     /// The request, less any payload.
     pub request: Payload,
+    pub changes: Vec<Change>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Change {
+    pub subject: String,
+    pub key: String,
+    pub before: serde_json::Value,
+    pub after: serde_json::Value,
 }

@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use crate::{Payload, Result};
+use crate::{Payload, Result, RunningItem};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "an object such as {\"payload\": …}")]
@@ -22,19 +22,11 @@ pub struct NewItem {
     pub activity: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Priority {
-    High,
-    Normal,
-    Low,
-}
-
-impl Priority {
-    pub const ALL: [Self; 3] = [Self::High, Self::Normal, Self::Low];
-
-    pub fn as_str(self) -> &'static str {
-        ["high", "normal", "low"][self as usize]
+named! {
+    pub enum Priority {
+        High = "high",
+        Normal = "normal",
+        Low = "low",
     }
 }
 
@@ -82,38 +74,29 @@ impl From<Payload> for NewItem {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum ItemState {
-    /// Waiting for a thread, or running.
-    #[default]
-    Ready,
-    Scheduled,
-    Blocked,
-    Broken,
+named! {
+    #[derive(Default)]
+    pub enum ItemState {
+        /// Waiting for a thread, or running.
+        #[default]
+        Ready = "ready",
+        Scheduled = "scheduled",
+        Blocked = "blocked",
+        Broken = "broken",
+        /// Kept for a day, in case the removal is undone.
+        Removed = "removed",
+    }
 }
 
 impl ItemState {
-    pub const ALL: [Self; 4] = [Self::Ready, Self::Scheduled, Self::Blocked, Self::Broken];
-
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Ready => "ready",
-            Self::Scheduled => "scheduled",
-            Self::Blocked => "blocked",
-            Self::Broken => "broken",
-        }
-    }
-
-    pub fn named(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|state| state.as_str() == name)
-    }
+    pub const UNFINISHED: [Self; 4] = [Self::Ready, Self::Scheduled, Self::Blocked, Self::Broken];
 }
 
-/// An item that is not yet processed or removed.
+/// An item that has not been processed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Item {
     pub id: i64,
+    pub processor: String,
     pub state: ItemState,
     pub key: Option<String>,
     pub queued_at: DateTime<Utc>,
@@ -132,16 +115,24 @@ pub struct Item {
     pub broken_at: Option<DateTime<Utc>>,
     /// The last attempt's error.
     pub error: Option<String>,
+    /// For a broken item, the id of its cause.
+    pub cause: Option<i64>,
+    pub removed_at: Option<DateTime<Utc>>,
+    /// What queued it: `role:NAME/APPLICATION`, `token:NAME`, `user:NAME`, `cli:NAME` or `item:PROCESSOR/ID`.
+    pub origin: Option<String>,
 }
 
-/// A broken item with all that is known of it.
+/// All that is known of an item. It has either `item` or `processed`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct BrokenItem {
-    pub item: Item,
+pub struct ItemDetails {
+    pub item: Option<Item>,
+    pub processed: Option<ProcessedItem>,
+    /// Present once it has been running for a second or two.
+    pub running: Option<RunningItem>,
     /// The payload as it was queued, if it has been edited.
     #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "present")]
     pub original_payload: Option<Payload>,
-    /// The last 100 failed attempts, newest first, including those before a requeue.
+    /// The last 100 failed attempts, newest first, including those before a requeue. The history keeps five.
     pub history: Vec<FailedAttempt>,
     /// How many items of its key are blocked behind it.
     pub blocks: u64,
@@ -170,7 +161,7 @@ pub struct ProcessedItem {
 }
 
 /// Reads `null` as the payload `null`, which a plain `Option` would take for no payload.
-fn present<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Option<Payload>, D::Error> {
+pub(crate) fn present<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Option<Payload>, D::Error> {
     Payload::deserialize(from).map(Some)
 }
 

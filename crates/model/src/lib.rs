@@ -1,23 +1,36 @@
 //! Rules, states, requests and replies as plain data. It does no I/O, and builds for wasm.
 
+#[macro_use]
+mod named;
+
 mod access;
+mod alert;
+mod bulk;
+mod data_flow;
 mod error;
 mod item;
+mod node;
 pub mod operations;
+mod overview;
 mod page;
 mod payload;
 mod queue_processor;
 mod rules;
+mod search;
 pub mod text;
+mod trace;
 
-pub use access::{Actor, AuditEntry, Permission, Role, Token, User};
-pub use error::{Error, ErrorKind, Result};
-pub use item::{BrokenItem, FailedAttempt, Item, ItemState, NewItem, Priority, ProcessedItem};
-pub use page::Page;
-pub use payload::Payload;
-pub use queue_processor::{LiveNode, QueueProcessor, QueueProcessorState};
-pub use rules::{
-    Action, ActivityRule, KeyChange, OnFailure, Ordering, Override, QueueProcessorRule, Rate, RuleChange,
-    RuleKind, RuleValue, Rules, SecretName, Setting, SettingRule, Span, When, check_name,
-};
-pub use rules::{Addresses, EmailRule};
+pub use access::*;
+pub use alert::*;
+pub use bulk::*;
+pub use data_flow::*;
+pub use error::*;
+pub use item::*;
+pub use node::*;
+pub use overview::*;
+pub use page::*;
+pub use payload::*;
+pub use queue_processor::*;
+pub use rules::*;
+pub use search::*;
+pub use trace::*;

@@ -10,10 +10,18 @@ pub struct Page<T> {
     pub next: Option<String>,
     /// The database's time. Ages are measured from it, never from a node's or a browser's clock.
     pub as_of: DateTime<Utc>,
+    /// How many items were looked at for this page.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub searched: Option<u64>,
 }
 
 impl<T> Page<T> {
     pub fn map<U>(self, convert: impl FnMut(T) -> U) -> Page<U> {
-        Page { items: self.items.into_iter().map(convert).collect(), next: self.next, as_of: self.as_of }
+        Page {
+            items: self.items.into_iter().map(convert).collect(),
+            next: self.next,
+            as_of: self.as_of,
+            searched: self.searched,
+        }
     }
 }

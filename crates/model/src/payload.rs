@@ -18,6 +18,12 @@ impl Payload {
             .map_err(|cause| Error::invalid(format!("the payload cannot be written as JSON: {cause}")))
     }
 
+    /// JSON if it is that, and otherwise text, so that `30s` needs no quotes.
+    pub fn json_or_text(text: &str) -> Result<Self> {
+        // What starts as an object or a list was meant as one.
+        text.parse().or_else(|error| if text.starts_with(['{', '[']) { Err(error) } else { Self::new(&text) })
+    }
+
     pub fn as_str(&self) -> &str {
         self.0.get()
     }

@@ -1,4 +1,4 @@
-//! A queue processor's state and figures, and the nodes that run it.
+//! A queue processor's state and figures.
 
 use serde::{Deserialize, Serialize};
 
@@ -42,6 +42,7 @@ pub struct QueueProcessor {
     /// The rule in force: as declared, with any override on top.
     pub rule: QueueProcessorRule,
     pub overrides: Vec<Override>,
+    pub rule_set: Option<String>,
     /// The names of the nodes on which it is stopped.
     pub stopped_on: Vec<String>,
     pub ready: u64,
@@ -49,7 +50,7 @@ pub struct QueueProcessor {
     pub blocked: u64,
     pub broken: u64,
     pub processed: u64,
-    /// Whether a count above [`Self::COUNT_CAP`] is an estimate.
+    /// Whether more than [`Self::COUNT_CAP`] items wait, and their split into states is an estimate.
     pub estimated: bool,
     pub oldest_ready_seconds: Option<f64>,
     pub nodes: u32,
@@ -64,6 +65,8 @@ pub struct QueueProcessor {
     pub recent: Vec<u64>,
     /// The start of the newest broken item's error.
     pub last_error: Option<String>,
+    /// While it is paused, the error that its probes get.
+    pub outage: Option<String>,
 }
 
 impl QueueProcessor {
@@ -75,11 +78,12 @@ impl QueueProcessor {
             ItemState::Scheduled => self.scheduled,
             ItemState::Blocked => self.blocked,
             ItemState::Broken => self.broken,
+            ItemState::Removed => 0,
         }
     }
 
     pub fn is_estimate(&self, state: ItemState) -> bool {
-        self.estimated && self.count(state) >= Self::COUNT_CAP
+        self.estimated && state != ItemState::Broken && self.count(state) >= Self::COUNT_CAP / 10
     }
 
     /// A count as people read it. An estimate starts with `~`.
@@ -95,13 +99,4 @@ impl QueueProcessor {
     pub fn threads_text(&self) -> String {
         format!("{}/{}", self.busy_threads, self.threads)
     }
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct LiveNode {
-    pub id: i64,
-    pub name: String,
-    pub node_types: Vec<String>,
-    pub started_at: chrono::DateTime<chrono::Utc>,
-    pub busy_threads: u32,
 }

@@ -22,6 +22,31 @@ pub fn age(seconds: f64) -> String {
     }
 }
 
+/// A duration that was measured, to about three figures, as in `1.25 ms`.
+pub fn duration(seconds: f64) -> String {
+    match seconds {
+        ..=0.0 => "0 s".to_owned(),
+        ..0.000_999_5 => format!("{:.0} µs", seconds * 1e6),
+        ..0.999_5 => format!("{} ms", figure(seconds * 1e3)),
+        ..120.0 => format!("{} s", figure(seconds)),
+        _ => age(seconds),
+    }
+}
+
+/// A number to about three figures, or whole if it has more.
+pub fn figure(number: f64) -> String {
+    let text = match number {
+        99.95.. => return thousands(number.round() as u64),
+        9.995.. => format!("{number:.1}"),
+        _ => format!("{:.2}", if number > 0.0 { number.max(0.01) } else { 0.0 }),
+    };
+    text.trim_end_matches('0').trim_end_matches('.').to_owned()
+}
+
+pub fn rate(each_second: f64) -> String {
+    format!("{}/s", figure(each_second))
+}
+
 /// At most `most` characters, and an ellipsis if there were more.
 pub fn cut(text: &str, most: usize) -> String {
     match text.char_indices().nth(most) {
@@ -43,6 +68,15 @@ mod tests {
     #[test]
     fn ages_use_one_unit_and_are_never_negative() {
         assert_eq!([-3.0, 119.9, 120.0, 7_200.0, 2e5].map(age), ["0 s", "119 s", "2 min", "2 h", "2 d"]);
+    }
+
+    #[test]
+    fn measurements_keep_three_figures() {
+        assert_eq!(
+            [0.0, 0.001, 1.5, 10.0, 99.96, 1234.5].map(figure),
+            ["0", "0.01", "1.5", "10", "100", "1,235"]
+        );
+        assert_eq!([0.000_042, 0.012_34, 0.999_9, 300.0].map(duration), ["42 µs", "12.3 ms", "1 s", "5 min"]);
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use backroom_app::paths;
 use backroom_model::operations::{
-    CreateToken, InviteUser, ListAudit, ListTokens, ListUsers, RemoveUser, RevokeToken,
+    CreateToken, InviteUser, ListAudit, ListTokens, ListUsers, RemoveUser, RevokeToken, SetUserRole,
 };
 use backroom_model::{Page, Role, User};
 use clap::Subcommand;
@@ -39,6 +39,12 @@ pub enum UserVerb {
     },
     /// List the users and their roles
     List(Listing),
+    /// Give a user another role, at once
+    Role {
+        name: String,
+        /// observer, operator or administrator
+        role: Role,
+    },
     /// Remove a user, and end their sessions
     Remove { name: String },
 }
@@ -68,6 +74,7 @@ pub async fn user(verb: UserVerb, client: &Client) -> Result<()> {
             &listing,
             &client.call(ListUsers { cursor: listing.cursor.clone(), limit: listing.limit }).await?,
         ),
+        UserVerb::Role { name, role } => client.change(SetUserRole { name, role }).await,
         UserVerb::Remove { name } => client.change(RemoveUser { name }).await,
     }
 }
@@ -78,8 +85,9 @@ fn holders(listing: &Listing, page: &Page<User>) -> Result<()> {
     })
 }
 
-pub async fn audit(listing: Listing, client: &Client) -> Result<()> {
-    let page = client.call(ListAudit { cursor: listing.cursor.clone(), limit: listing.limit }).await?;
+pub async fn audit(search: Option<String>, listing: Listing, client: &Client) -> Result<()> {
+    let page =
+        client.call(ListAudit { search, cursor: listing.cursor.clone(), limit: listing.limit }).await?;
     listing.print(&page, ["time", "actor", "operation", "summary"], |entry| {
         [time(entry.at), entry.actor.clone(), entry.operation.clone(), entry.summary.clone()]
     })

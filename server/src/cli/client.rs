@@ -1,5 +1,7 @@
 //! The command line's way to the database, where it acts as an administrator.
 
+use futures::TryStreamExt;
+use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -56,6 +58,17 @@ impl Client {
 
     pub async fn call<O: Perform>(&self, request: O) -> Result<O::Reply> {
         Ok(self.admin.call(&self.actor, &request).await?)
+    }
+
+    /// Writes the file that an operation makes to standard output.
+    pub async fn download<O: Perform>(&self, request: O) -> Result<()> {
+        let query = serde_urlencoded::to_string(request)?;
+        let mut chunks =
+            std::pin::pin!(self.admin.download(self.actor.clone(), O::ABOUT.name.to_owned(), query));
+        while let Some(chunk) = chunks.try_next().await? {
+            std::io::stdout().write_all(chunk.text.as_bytes())?;
+        }
+        Ok(())
     }
 
     /// Makes a change, and says what it did.

@@ -35,16 +35,11 @@ pub struct Options {
     #[arg(long, value_name = "ROLE")]
     access_group: Option<String>,
     /// high, normal or low
-    #[arg(long, value_parser = priority)]
+    #[arg(long)]
     priority: Option<Priority>,
     /// For the standard processor, the activity to run
     #[arg(long, value_name = "NAME")]
     activity: Option<String>,
-}
-
-fn priority(text: &str) -> Result<Priority, Error> {
-    let priority = Priority::ALL.into_iter().find(|priority| priority.as_str() == text);
-    priority.ok_or_else(|| Error::invalid("the priorities are high, normal and low"))
 }
 
 fn time(text: &str) -> Result<DateTime<Utc>, Error> {

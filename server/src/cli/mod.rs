@@ -1,14 +1,18 @@
 //! The command line. Commands decode their arguments, call an operation and print its reply.
 
 mod access;
+mod alert;
+mod bulk_action;
 mod client;
 mod enqueue;
+mod items;
 mod node;
 mod output;
 mod psql;
 mod queue_processor;
 mod rules;
 mod serve;
+mod trace;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -16,7 +20,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use backroom_engine::{Database, read_rules, write_rules};
-use backroom_model::operations::{ApplyMode, ApplyRules, ExportRules};
+use backroom_model::operations::{ApplyMode, ApplyRules, ExportRules, GetOverview};
 use clap::{Parser, Subcommand};
 
 use client::{Client, Location};
@@ -63,7 +67,26 @@ enum Command {
     /// See and change settings
     #[command(subcommand)]
     Setting(rules::SettingVerb),
-    /// See the cluster's nodes
+    /// List the declared activities
+    Activities(output::Listing),
+    /// Print the processors, open alerts and bulk actions, as JSON
+    Overview {
+        #[arg(long, hide = true)]
+        json: bool,
+    },
+    /// See alerts, and change when they are raised and where they go
+    #[command(subcommand)]
+    Alert(alert::Verb),
+    /// Follow, stop and undo actions on many items
+    #[command(subcommand)]
+    BulkAction(bulk_action::Verb),
+    /// Watch attempts step by step, on every node
+    #[command(subcommand)]
+    Trace(trace::Verb),
+    /// Have all nodes log more for a while
+    #[command(subcommand)]
+    LogCategory(trace::LogVerb),
+    /// See and drain the cluster's nodes
     #[command(subcommand)]
     Node(node::Verb),
     /// Queue items, and print their ids
@@ -78,7 +101,13 @@ enum Command {
     #[command(subcommand)]
     User(access::UserVerb),
     /// List the changes that were made or refused, newest first
-    Audit(output::Listing),
+    Audit {
+        /// Only those with all of these words
+        #[arg(long)]
+        search: Option<String>,
+        #[command(flatten)]
+        listing: output::Listing,
+    },
     /// Open psql on the database
     #[command(disable_help_flag = true)]
     Psql {
@@ -115,12 +144,22 @@ pub async fn run(Arguments { demo, command }: Arguments) -> Result<ExitCode> {
             say(write_rules(&rules)?.trim_end())?;
         }
         Command::Setting(verb) => rules::setting(verb, &Client::open(&location).await?).await?,
+        Command::Activities(listing) => rules::activities(listing, &Client::open(&location).await?).await?,
+        Command::Overview { .. } => {
+            output::say_json(&Client::open(&location).await?.call(GetOverview {}).await?)?
+        }
+        Command::Alert(verb) => alert::run(verb, &Client::open(&location).await?).await?,
+        Command::BulkAction(verb) => bulk_action::run(verb, &Client::open(&location).await?).await?,
+        Command::Trace(verb) => trace::run(verb, &Client::open(&location).await?).await?,
+        Command::LogCategory(verb) => trace::log_category(verb, &Client::open(&location).await?).await?,
         Command::Node(verb) => node::run(verb, &Client::open(&location).await?).await?,
         Command::Enqueue(options) => enqueue::run(options, &Client::open(&location).await?).await?,
         Command::QueueProcessor(verb) => queue_processor::run(verb, &Client::open(&location).await?).await?,
         Command::Token(verb) => access::token(verb, &Client::open(&location).await?).await?,
         Command::User(verb) => access::user(verb, &Client::open(&location).await?).await?,
-        Command::Audit(listing) => access::audit(listing, &Client::open(&location).await?).await?,
+        Command::Audit { search, listing } => {
+            access::audit(search, listing, &Client::open(&location).await?).await?
+        }
         Command::Psql { arguments } => return psql::run(&location, arguments).await,
         Command::Keeper { folder } => crate::embedded::keep(&folder)?,
     }

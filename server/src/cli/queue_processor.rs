@@ -2,12 +2,12 @@
 
 use anyhow::Result;
 use backroom_model::operations::*;
-use backroom_model::{Error, ItemState};
-use clap::{ArgGroup, Args, Subcommand};
+use backroom_model::{ChartRange, Error, ItemState};
+use clap::Subcommand;
 use serde_json::Value;
 
 use super::client::Client;
-use super::output::{Listing, say_json, time};
+use super::output::{Listing, say_json};
 use super::rules::Note;
 
 #[derive(Subcommand)]
@@ -56,88 +56,37 @@ pub enum Verb {
     },
     /// End the overrides of these keys, or all
     Reset { processor: String, keys: Option<Vec<String>> },
-    /// Stop a running item, and break it
-    Cancel { processor: String, id: i64 },
-    /// List a processor's items in one state
-    Items {
+    /// Print its run, nodes and partitions, and what holds it back, as JSON
+    DataFlow { processor: String },
+    /// Print its figures over time, as JSON
+    Chart {
         processor: String,
-        /// ready, scheduled, blocked or broken
-        #[arg(long, default_value = "ready", value_parser = state)]
-        state: ItemState,
-        #[command(flatten)]
-        listing: Listing,
+        /// 5m, 1h, 6h, 1d, 7d or 30d
+        #[arg(long, default_value = "1h")]
+        range: ChartRange,
     },
-    /// List a processor's broken items
-    BrokenItems {
-        processor: String,
-        #[command(flatten)]
-        listing: Listing,
+    /// Declare a processor without a rules file
+    Create {
+        name: String,
+        /// Keys of its rule, such as activity=record-order
+        #[arg(value_name = "KEY=VALUE", value_parser = assignment)]
+        values: Vec<(String, Value)>,
+        /// Declare its activity too, as this statement
+        #[arg(long, value_name = "STATEMENT")]
+        sql: Option<String>,
+        /// Or as a POST to this address
+        #[arg(long, value_name = "URL")]
+        http: Option<String>,
     },
-    /// List recently processed items, newest first. --json includes their logs
-    History {
-        processor: String,
-        #[arg(long)]
-        id: Option<i64>,
-        #[arg(long)]
-        key: Option<String>,
-        #[command(flatten)]
-        listing: Listing,
-    },
-    /// Print a broken item with its payload and its attempts, as JSON
-    BrokenItem { processor: String, id: i64 },
-    /// Replace a broken item's payload. The original is kept
-    Edit {
-        processor: String,
-        id: i64,
-        /// The new payload, or - to read it from standard input
-        #[arg(value_name = "JSON", allow_negative_numbers = true)]
-        payload: String,
-        /// Requeue it as well
-        #[arg(long)]
-        requeue: bool,
-    },
-    /// Give broken items fresh attempts
-    Requeue(Choice),
-    /// Delete broken items, which lets the items behind them run
-    Remove(Choice),
-}
-
-#[derive(Args)]
-#[command(group(ArgGroup::new("which").required(true).multiple(true).args(["ids", "all", "key", "error_contains"])))]
-pub struct Choice {
-    processor: String,
-    #[arg(value_name = "ID", conflicts_with_all = ["all", "key", "error_contains"])]
-    ids: Vec<i64>,
-    /// Every broken item of the processor
-    #[arg(long)]
-    all: bool,
-    /// Those with this key
-    #[arg(long)]
-    key: Option<String>,
-    /// Those whose last error has this text
-    #[arg(long, value_name = "TEXT")]
-    error_contains: Option<String>,
-}
-
-impl Choice {
-    fn into_parts(self) -> (String, Option<Vec<i64>>, Option<BrokenFilter>) {
-        let filter = BrokenFilter { key: self.key, error_contains: self.error_contains, broken_before: None };
-        if self.ids.is_empty() {
-            (self.processor, None, Some(filter))
-        } else {
-            (self.processor, Some(self.ids), None)
-        }
-    }
+    /// Drop a processor that is in no rule set. Its items are kept
+    Drop { processor: String },
+    #[command(flatten)]
+    OnItems(super::items::Verb),
 }
 
 fn assignment(text: &str) -> Result<(String, Value), Error> {
     let (key, value) = text.split_once('=').ok_or_else(|| Error::invalid("write it as threads=10"))?;
     Ok((key.to_owned(), super::rules::value(value)))
-}
-
-fn state(name: &str) -> Result<ItemState, Error> {
-    ItemState::named(name)
-        .ok_or_else(|| Error::invalid("the states are ready, scheduled, blocked and broken"))
 }
 
 pub async fn run(verb: Verb, client: &Client) -> Result<()> {
@@ -163,38 +112,15 @@ pub async fn run(verb: Verb, client: &Client) -> Result<()> {
                 .await
         }
         Verb::Reset { processor, keys } => client.change(ResetQueueProcessor { processor, keys }).await,
-        Verb::Cancel { processor, id } => client.change(CancelItem { processor, id }).await,
-        Verb::Items { processor, state, listing } => items(client, processor, state, listing).await,
-        Verb::BrokenItems { processor, listing } => {
-            items(client, processor, ItemState::Broken, listing).await
+        Verb::DataFlow { processor } => say_json(&client.call(GetDataFlow { processor }).await?),
+        Verb::Chart { processor, range } => say_json(&client.call(GetChart { processor, range }).await?),
+        Verb::Create { name, values, sql, http } => {
+            let rule = serde_path_to_error::deserialize(Value::from_iter(values))
+                .map_err(|cause| Error::invalid(cause.to_string()))?;
+            client.change(CreateQueueProcessor { name, rule, sql, http }).await
         }
-        Verb::History { processor, id, key, listing } => {
-            let request =
-                ListHistory { processor, id, key, cursor: listing.cursor.clone(), limit: listing.limit };
-            listing.print(
-                &client.call(request).await?,
-                ["id", "key", "processed", "seconds", "node"],
-                |item| {
-                    let (key, seconds) =
-                        (item.key.clone().unwrap_or_default(), format!("{:.3}", item.seconds));
-                    [item.id.to_string(), key, time(item.processed_at), seconds, item.node.clone()]
-                },
-            )
-        }
-        Verb::BrokenItem { processor, id } => say_json(&client.call(GetBrokenItem { processor, id }).await?),
-        Verb::Edit { processor, id, payload, requeue } => {
-            let payload = if payload == "-" { std::io::read_to_string(std::io::stdin())? } else { payload };
-            let payload = payload.trim_start_matches('\u{feff}').parse()?;
-            client.change(EditBrokenItem { processor, id, payload, requeue }).await
-        }
-        Verb::Requeue(choice) => {
-            let (processor, ids, filter) = choice.into_parts();
-            client.change(RequeueBrokenItems { processor, ids, filter }).await
-        }
-        Verb::Remove(choice) => {
-            let (processor, ids, filter) = choice.into_parts();
-            client.change(RemoveBrokenItems { processor, ids, filter }).await
-        }
+        Verb::Drop { processor } => client.change(DropQueueProcessor { processor }).await,
+        Verb::OnItems(verb) => super::items::run(verb, client).await,
     }
 }
 
@@ -203,20 +129,10 @@ async fn list(client: &Client, listing: Listing) -> Result<()> {
         client.call(ListQueueProcessors { cursor: listing.cursor.clone(), limit: listing.limit }).await?;
     let headings = ["name", "state", "threads", "ready", "scheduled", "blocked", "broken", "processed"];
     listing.print(&page, headings, |processor| {
-        let [ready, scheduled, blocked, broken] = ItemState::ALL.map(|state| processor.count_text(state));
+        let [ready, scheduled, blocked, broken] =
+            ItemState::UNFINISHED.map(|state| processor.count_text(state));
         let (name, state) = (processor.name.clone(), processor.state.label().to_lowercase());
         let processed = backroom_model::text::thousands(processor.processed);
         [name, state, processor.threads_text(), ready, scheduled, blocked, broken, processed]
-    })
-}
-
-async fn items(client: &Client, processor: String, state: ItemState, listing: Listing) -> Result<()> {
-    let page = client
-        .call(ListItems { processor, state, cursor: listing.cursor.clone(), limit: listing.limit })
-        .await?;
-    listing.print(&page, ["id", "key", "time", "attempts", "cause"], |item| {
-        let cause = item.blocked_by.map(|id| format!("behind item {id}")).or_else(|| item.error.clone());
-        let (key, at) = (item.key.clone().unwrap_or_default(), item.broken_at.unwrap_or(item.run_at));
-        [item.id.to_string(), key, time(at), item.attempts.to_string(), cause.unwrap_or_default()]
     })
 }

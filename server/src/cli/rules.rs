@@ -1,8 +1,8 @@
-//! `backroom setting`, and the options that every override takes.
+//! `backroom setting` and `backroom activities`, and the options that every override takes.
 
 use anyhow::Result;
 use backroom_model::Span;
-use backroom_model::operations::{ListSettings, ResetSetting, SetSetting};
+use backroom_model::operations::{ListActivities, ListSettings, ResetSetting, SetSetting};
 use clap::{Args, Subcommand};
 use serde_json::Value;
 
@@ -64,4 +64,11 @@ pub async fn setting(verb: SettingVerb, client: &Client) -> Result<()> {
         }
         SettingVerb::Reset { name } => client.change(ResetSetting { name }).await,
     }
+}
+
+pub async fn activities(listing: Listing, client: &Client) -> Result<()> {
+    let page = client.call(ListActivities { cursor: listing.cursor.clone(), limit: listing.limit }).await?;
+    listing.print(&page, ["name", "kind", "description"], |activity| {
+        [activity.name.clone(), activity.kind.clone(), activity.description.clone().unwrap_or_default()]
+    })
 }

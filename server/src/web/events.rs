@@ -8,7 +8,7 @@ use axum::extract::State;
 use axum::http::HeaderMap;
 use axum::response::IntoResponse;
 use axum::response::sse::{Event, Sse};
-use backroom_app::ALL_PROCESSORS;
+use backroom_model::operations::GetOverview;
 use backroom_model::{Actor, Role};
 use futures::StreamExt;
 use tokio::sync::watch;
@@ -20,7 +20,7 @@ const PERIOD: Duration = Duration::from_secs(1);
 /// How long a stream may outlive its session.
 const RECHECK: Duration = Duration::from_secs(5);
 
-/// The newest list of processors, as JSON.
+/// The newest overview, as JSON.
 pub(super) struct Figures(watch::Sender<String>);
 
 impl Figures {
@@ -36,10 +36,10 @@ impl Figures {
                 ticks.tick().await;
                 // After a failure nothing is sent, and the tabs show that they are not live.
                 if figures.receiver_count() > 0
-                    && let Ok(Ok(page)) =
-                        tokio::time::timeout(PERIOD * 30, admin.call(&reader, &ALL_PROCESSORS)).await
+                    && let Ok(Ok(overview)) =
+                        tokio::time::timeout(PERIOD * 30, admin.call(&reader, &GetOverview {})).await
                 {
-                    figures.send_replace(serde_json::to_string(&page).unwrap_or_default());
+                    figures.send_replace(serde_json::to_string(&overview).unwrap_or_default());
                 }
             }
         }));

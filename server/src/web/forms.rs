@@ -2,10 +2,10 @@
 
 use axum::Form;
 use axum::extract::State;
-use axum::http::HeaderMap;
+use axum::http::{HeaderMap, header};
 use axum::response::{IntoResponse, Response};
 use backroom_admin::Input;
-use backroom_app::forms;
+use backroom_app::{Notice, forms};
 
 use super::Shared;
 use super::cookies::{Jar, SignedIn};
@@ -18,25 +18,31 @@ pub(super) async fn submit(
     headers: HeaderMap,
     Form(fields): Form<Vec<(String, String)>>,
 ) -> Response {
-    let result = async {
-        let (operation, request) = forms::decode(&fields)?;
-        web.site.admin.call_named(&actor, &operation, Input::Json(&request)).await
+    let (admin, caller) = (&web.site.admin, &actor);
+    let call = |operation: String, request: String| async move {
+        admin.call_named(caller, &operation, Input::Json(&request)).await
     };
-    let from = forms::value(&fields, "_from").and_then(|path| path.strip_prefix(&web.site.base_path));
-    match result.await {
-        Ok(answer) => {
-            let then = forms::value(&fields, "_then").filter(|path| !path.is_empty()).or(from);
-            (Jar::Notice.write(&web, &headers, Some(&answer.summary)), web.redirect(local_path(then)))
-                .into_response()
+    let from = local_path(forms::value(&fields, "_from"));
+    match forms::submit(&fields, call).await {
+        // A secret goes in this one page, and never in a cookie.
+        Ok((mut notice @ Notice { secret: Some(_), .. }, _)) => {
+            let origin =
+                headers.get(header::ORIGIN).and_then(|origin| origin.to_str().ok()).unwrap_or_default();
+            notice
+                .secret
+                .iter_mut()
+                .filter(|secret| secret.starts_with('/'))
+                .for_each(|path| path.insert_str(0, origin));
+            signed_in(&web, actor, from, Some(notice)).await
+        }
+        Ok((notice, then)) => {
+            let then = then.as_deref().map_or(from, |then| local_path(Some(then)));
+            (Jar::Notice.write(&web, &headers, Some(&notice.text)), web.redirect(then)).into_response()
         }
         Err(error) => {
-            let status = status_of(&error);
-            let notice = backroom_app::Notice::from(Err(error));
-            let notice = backroom_app::Notice {
-                text: notice.text + " Go back to find the form as you left it.",
-                ..notice
-            };
-            (status, signed_in(&web, actor, local_path(from), Some(notice)).await).into_response()
+            let (status, mut notice) = (status_of(&error), Notice::from(error));
+            notice.text += " Go back to find the form as you left it.";
+            (status, signed_in(&web, actor, from, Some(notice)).await).into_response()
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod assets;
 mod cookies;
+mod downloads;
 mod events;
 mod forms;
 mod pages;
@@ -87,10 +88,11 @@ pub async fn router(mut site: Site) -> Result<Router> {
     let base = site.base_path.clone();
     let web = Arc::new(Web { figures: events::Figures::start(&site), site, leptos, installation });
 
-    let home = get(async |State(web): Shared| web.redirect(paths::QUEUE_PROCESSORS));
+    let home = get(async |State(web): Shared| web.redirect(paths::OVERVIEW));
     let console = Router::new()
         .route(paths::CALL, post(pages::call).layer(RequestBodyLimitLayer::new(LARGEST_BODY)))
         .route(paths::FORMS, post(forms::submit).layer(DefaultBodyLimit::max(LARGEST_BODY)))
+        .route(&format!("{}/{{operation}}", paths::DOWNLOADS), get(downloads::for_console))
         .route(paths::EVENTS, get(events::stream))
         .route(paths::SIGN_IN, get(sign_in::page).post(sign_in::sign_in))
         .route(paths::SETUP, get(sign_in::setup_page).post(sign_in::set_up))

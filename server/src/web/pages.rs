@@ -7,8 +7,8 @@ use axum::extract::{Request, State};
 use axum::http::{HeaderMap, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
 use backroom_admin::{Admin, Input};
-use backroom_app::{ALL_PROCESSORS, Backend, NotFoundHook, Notice, Visit, paths};
-use backroom_model::operations::Answer;
+use backroom_app::{Backend, NotFoundHook, Notice, Visit, paths};
+use backroom_model::operations::{Answer, GetOverview};
 use backroom_model::{Actor, Error, Result};
 use futures::future::BoxFuture;
 use leptos::context::{provide_context, use_context};
@@ -55,18 +55,18 @@ pub(super) async fn page(State(web): Shared, uri: Uri, headers: HeaderMap) -> Re
         }
         Err(error) => return plain_error(&error),
     };
-    let notice = Jar::Notice.read(&web, &headers).map(|text| Notice::from(Ok(text)));
+    let notice = Jar::Notice.read(&web, &headers).map(|text| Notice { text, ..Notice::default() });
     let used_up = notice.is_some().then(|| Jar::Notice.write(&web, &headers, None));
     (used_up, signed_in(&web, actor, path, notice).await).into_response()
 }
 
 pub(super) async fn signed_in(web: &Web, actor: Actor, path: &str, notice: Option<Notice>) -> Response {
-    match web.site.admin.call(&actor, &ALL_PROCESSORS).await {
-        Ok(page) => {
+    match web.site.admin.call(&actor, &GetOverview {}).await {
+        Ok(overview) => {
             render(
                 web,
                 path,
-                Visit { actor: Some(actor), notice, processors: Some(page), ..Visit::default() },
+                Visit { actor: Some(actor), notice, overview: Some(overview), ..Visit::default() },
             )
             .await
         }
@@ -101,10 +101,11 @@ fn plain_error(error: &Error) -> Response {
     (status_of(error), [(header::REFRESH, "5")], format!("Backroom: {error}\n")).into_response()
 }
 
-/// A path from a form or a query if it stays within the console, and otherwise the landing page's.
+/// A path from a form or a query if it stays within the console, and otherwise the overview's.
 pub(super) fn local_path(given: Option<&str>) -> &str {
+    // A browser takes `//host` and `/\host` for another site.
     let is_local = |path: &&str| {
-        path.starts_with(paths::QUEUE_PROCESSORS) && path.bytes().all(|byte| byte.is_ascii_graphic())
+        matches!(path.as_bytes(), [b'/', b'a'..=b'z', ..]) && path.bytes().all(|byte| byte.is_ascii_graphic())
     };
-    given.filter(is_local).map_or(paths::QUEUE_PROCESSORS, |path| path.trim_end_matches('?'))
+    given.filter(is_local).unwrap_or(paths::OVERVIEW)
 }

@@ -22,7 +22,7 @@ pub(super) fn routes() -> Router<Arc<Web>> {
     let add = |routes: Router<Arc<Web>>, about: About| {
         let handler = match about.method {
             _ if about.name == Enqueue::ABOUT.name => post(enqueue),
-            Method::Get => get(move |web, call, request| read(about, web, call, request)),
+            Method::Get | Method::Download => get(move |web, call, request| read(about, web, call, request)),
             Method::Post => post(move |web, call, body| change(about, web, call, body)),
         };
         routes.route(&format!("/api/v1{}", about.path), handler)
@@ -108,6 +108,9 @@ impl Body {
 async fn read(about: About, State(web): Shared, call: Call, request: Request) -> Result<Response, Problem> {
     let fields = serde_urlencoded::to_string(&call.fields).map_err(Error::internal)?;
     let query = format!("{fields}&{}", request.uri().query().unwrap_or_default());
+    if about.method == Method::Download {
+        return super::downloads::send(&web, call.actor, about.name.to_owned(), query).await;
+    }
     let answer = web.site.admin.call_named(&call.actor, about.name, Input::Query(&query)).await?;
     Ok(Json(answer.reply).into_response())
 }

@@ -79,6 +79,6 @@ fn enter(web: &Web, headers: &HeaderMap, session: &str, link: &Link) -> Response
 async fn form(web: &Web, uri: &Uri, invited_as: Option<Role>, error: Option<Error>) -> Response {
     let status = error.as_ref().map(status_of).unwrap_or_default();
     let query = uri.query().unwrap_or_default().to_owned();
-    let visit = Visit { invited_as, query, notice: error.map(|error| Err(error).into()), ..Visit::default() };
+    let visit = Visit { invited_as, query, notice: error.map(Into::into), ..Visit::default() };
     (status, render(web, uri.path_and_query().map_or("/", |path| path.as_str()), visit).await).into_response()
 }

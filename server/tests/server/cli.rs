@@ -49,14 +49,14 @@ async fn rules_are_applied_items_queued_and_broken_ones_mended() {
         verb(&["edit", "2", "[2]", "--requeue"]).await,
         "Saved the payload of item 2 and requeued it."
     );
-    assert_eq!(verb(&["remove", "--error-contains", "three"]).await, "Removed 1 item.");
+    assert_eq!(
+        verb(&["remove", "--error-contains", "three"]).await,
+        "Removed 1 item. `backroom bulk-action undo 1` brings them back."
+    );
     db.until_count("seen", 2).await;
     verb(&["disable"]).await;
     db.until_owners(0).await;
-    assert_eq!(
-        verb(&["requeue", "4", "99"]).await,
-        "Requeued 1 item. Skipped 1 id: not broken in this processor."
-    );
+    assert_eq!(verb(&["requeue", "4", "99"]).await, "Requeued 1 item. Skipped 1 item: not broken there.");
 
     let listed: Value = backroom.output(&["queue-processor", "list", "--json"]).await.parse().unwrap();
     let figures = ["state", "ready", "scheduled", "broken", "processed"]
@@ -173,6 +173,6 @@ async fn rules_are_previewed_overridden_and_exported() {
         ["1", "duplicate"]
     );
     let _node = backroom.serve(&["--node-name", "north"]).await;
-    assert!(run("node list").await.contains("north  BackgroundProcessing"));
+    assert!(run("node list").await.contains("north  working  BackgroundProcessing"));
     assert!(run("queue-processor stop p --node north").await.starts_with(r#"Stopped "p" on node "north"."#));
 }

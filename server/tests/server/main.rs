@@ -3,5 +3,7 @@
 mod cli;
 mod embedded;
 mod faults;
+mod operating;
 mod rest;
+mod roles;
 mod support;

@@ -78,15 +78,20 @@ async fn items_are_queued_listed_and_mended() {
         api.post(&format!("{P}/broken-items/2/edit"), r#"{"payload": 2}"#).await,
         (200, json!({"changed": true}))
     );
-    assert_eq!(api.get(&format!("{P}/broken-items/2")).await.1["item"]["payload"], 2);
-    assert_eq!(
-        api.post(&format!("{P}/broken-items/remove"), r#"{"ids": [4]}"#).await,
-        (200, json!({"count": 1}))
-    );
-    assert_eq!(
-        api.post(&format!("{P}/broken-items/requeue"), r#"{"filter": {}}"#).await,
-        (200, json!({"count": 1}))
-    );
+    assert_eq!(api.get(&format!("{P}/items/2")).await.1["item"]["payload"], 2);
+    let export = api
+        .server
+        .get("/api/v1/items/export?state=broken&format=csv")
+        .bearer_auth(&api.token)
+        .send()
+        .await
+        .unwrap();
+    assert_eq!(export.headers()["content-disposition"], "attachment; filename=\"broken-items.csv\"");
+    assert_eq!(export.text().await.unwrap().matches("token:tests").count(), 2);
+    for (verb, body) in [("remove", r#"{"ids": [4]}"#), ("requeue", r#"{"filter": {}}"#)] {
+        let (status, action) = api.post(&format!("{P}/broken-items/{verb}"), body).await;
+        assert_eq!(json!([status, action["status"], action["count"]]), json!([200, "finished", 1]));
+    }
     api.db.until_count("seen", 3).await;
     assert_eq!(
         api.db.value::<String>("select string_agg(payload::text, ' ' order by payload) from seen").await,
@@ -126,10 +131,16 @@ async fn nothing_is_open_but_the_health_checks() {
     for about in backroom_admin::operations() {
         let path = format!(
             "/api/v1{}",
-            about.path.replace("{processor}", "p").replace("{id}", "1").replace("{name}", "n")
+            about
+                .path
+                .replace("{processor}", "p")
+                .replace("{id}", "1")
+                .replace("{name}", "n")
+                .replace("{kind}", "outage")
+                .replace("{activity}", "a")
         );
         let request = || {
-            if about.method == backroom_model::operations::Method::Get {
+            if about.method != backroom_model::operations::Method::Post {
                 server.get(&path)
             } else {
                 server.post(&path)
@@ -144,6 +155,7 @@ async fn nothing_is_open_but_the_health_checks() {
     for path in ["/console/call", "/console/forms"] {
         assert_eq!(reply(server.post(path)).await.0, 401);
     }
+    assert_eq!(reply(server.get("/console/downloads/export-items")).await.0, 401);
     assert_eq!(server.get("/console/events").send().await.unwrap().text().await.unwrap(), "data: null\n\n");
     for (path, status) in
         [("/healthz", 200), ("/readyz", 200), ("/queue-processors", 303), ("/setup?token=x", 404)]
@@ -165,7 +177,7 @@ async fn a_session_works_only_from_the_console_s_own_origin() {
         .unwrap();
     let cookie = created.headers()["set-cookie"].to_str().unwrap();
     assert!(cookie.contains("HttpOnly") && cookie.contains("SameSite=Lax"), "{cookie}");
-    assert_eq!(created.headers()["location"], "/queue-processors");
+    assert_eq!(created.headers()["location"], "/overview");
 
     let cookie = cookie.split(';').next().unwrap();
     let disable =

@@ -1,6 +1,7 @@
 //! What an activity is told about its attempt, and the transaction that it may work in.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use backroom_model::{Error, Result};
 use serde::de::DeserializeOwned;
@@ -24,6 +25,8 @@ pub(crate) struct Begun {
 pub(crate) struct Leavings {
     pub begun: Option<Begun>,
     pub log: Option<Log>,
+    /// Present when the attempt is watched.
+    pub steps: Option<Vec<(Instant, String)>>,
 }
 
 /// One try at one item.
@@ -33,6 +36,10 @@ pub struct Attempt {
     pub(crate) revision: u32,
     pub(crate) key: Option<Arc<str>>,
     pub(crate) access_group: Option<Arc<str>>,
+    /// With its id, this is the origin of the items that it queues.
+    pub(crate) source: Arc<str>,
+    /// The ids of all the items that share its transaction.
+    pub(crate) sharers: Vec<i64>,
     pub(crate) resources: Arc<Resources>,
     /// The engine takes them back through the lock, once the activity has dropped this.
     pub(crate) leavings: OwnedMutexGuard<Leavings>,
@@ -70,9 +77,15 @@ impl Attempt {
             None => {
                 let mut transaction = self.resources.begin().await;
                 let query = sqlx::query_scalar(
-                    "select pg_backend_pid() from set_config('role', coalesce($1, current_setting('role')), true)",
+                    "select pg_backend_pid() from set_config('role', coalesce($1, current_setting('role')), true) role,
+                         set_config('backroom.origin', $2 || '/' || $3, true) origin",
                 );
-                let backend = query.bind(role.as_deref()).fetch_one(&mut *transaction).await;
+                let backend = query
+                    .bind(role.as_deref())
+                    .bind(&*self.source)
+                    .bind(self.id)
+                    .fetch_one(&mut *transaction)
+                    .await;
                 Begun { transaction, backend }
             }
         };
@@ -82,6 +95,13 @@ impl Attempt {
     /// Adds a line to the item's log, which keeps the last 100 of each attempt.
     pub fn log(&mut self, line: impl AsRef<str>) {
         self.shared_log().push(line.as_ref());
+    }
+
+    /// Begins a step, which a trace shows as lasting until the next. It keeps the first 50 of an attempt.
+    pub fn step(&mut self, name: impl std::fmt::Display) {
+        if let Some(steps) = self.leavings.steps.as_mut().filter(|steps| steps.len() < 50) {
+            steps.push((Instant::now(), super::log::clean(&name.to_string(), 200)));
+        }
     }
 
     pub(super) fn shared_log(&mut self) -> Log {
@@ -97,9 +117,27 @@ impl Attempt {
         serde_json::from_value(value).map_err(|cause| Error::invalid(format!("setting \"{name}\": {cause}")))
     }
 
-    /// A place for an attempt's leavings, and the means to get them back.
-    pub(crate) async fn new_leavings() -> (OwnedMutexGuard<Leavings>, Arc<Mutex<Leavings>>) {
+    /// A first attempt with no key, and the means to get its leavings back.
+    pub(crate) async fn new(
+        id: i64,
+        resources: Arc<Resources>,
+        source: Arc<str>,
+    ) -> (Self, Arc<Mutex<Leavings>>) {
         let slot = Arc::new(Mutex::default());
-        (slot.clone().lock_owned().await, slot)
+        let leavings = slot.clone().lock_owned().await;
+        (
+            Self {
+                id,
+                number: 1,
+                revision: 0,
+                key: None,
+                access_group: None,
+                source,
+                sharers: Vec::new(),
+                resources,
+                leavings,
+            },
+            slot,
+        )
     }
 }

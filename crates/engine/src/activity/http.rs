@@ -34,13 +34,15 @@ impl HttpActivity {
         Ok(Self { url, headers, sign_with: rule.sign_with.clone() })
     }
 
-    pub(super) async fn run(&self, attempt: Attempt, payload: String) -> Result<(), Failure> {
+    pub(super) async fn run(&self, mut attempt: Attempt, payload: String) -> Result<(), Failure> {
         let client = attempt.resources.http_client.get_or_init(new_client);
         let client = client.as_ref().map_err(|cause| Failure::new(with_causes(cause)))?;
         let (headers, secrets) = self.headers(&attempt, &payload)?;
         let request = client.post(self.url.clone()).headers(headers).body(payload);
+        attempt.step(format_args!("HTTP: POST to {}", self.url.authority()));
         let response = request.send().await.map_err(|cause| self.unanswered(cause))?;
         let status = response.status();
+        attempt.step(format_args!("Reply: {status}"));
         let retry_after = retry_after(response.headers());
         if status.is_success() {
             // Reading a short body to its end lets the connection be used again.

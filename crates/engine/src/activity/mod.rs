@@ -87,7 +87,14 @@ impl Activity {
         matches!(self, Self::Sql(_))
     }
 
-    pub async fn run(&self, attempt: Attempt, mut payloads: Vec<String>) -> Result<(), Failure> {
+    pub async fn run(&self, mut attempt: Attempt, mut payloads: Vec<String>) -> Result<(), Failure> {
+        match self {
+            Self::Command(_) => attempt.step("Command"),
+            Self::Email(_) => attempt.step("Email"),
+            Self::Rust(_) => attempt.step("Rust function"),
+            // These say more themselves.
+            Self::Sql(_) | Self::Http(_) => {}
+        }
         // The large futures are boxed, so that each quick Rust item does not pay to move them.
         match self {
             Self::Sql(statement) => Box::pin(sql::run(statement, attempt, payloads)).await,

@@ -9,6 +9,9 @@ pub(super) async fn run(statement: &str, mut attempt: Attempt, payloads: Vec<Str
     // `run_sql` takes the role for each item, and not while a large payload is looked up.
     let (item, access_group) = (attempt.id, attempt.access_group.take());
     let (log, is_shared) = (attempt.shared_log(), payloads.len() > 1);
+    let source = attempt.source.clone();
+    let ids = if is_shared { std::mem::take(&mut attempt.sharers) } else { vec![item] };
+    attempt.step(format_args!("SQL: {}", statement.trim()));
     let connection = attempt.transaction().await;
     if is_shared {
         // One slow or deadlocked item must not hold up the others. Unlike a lock time-out, this
@@ -16,12 +19,17 @@ pub(super) async fn run(statement: &str, mut attempt: Attempt, payloads: Vec<Str
         sqlx::raw_sql("set local statement_timeout = '250ms'").execute(&mut *connection).await?;
     }
     let query = match payloads.is_empty() {
-        true => sqlx::query("select backroom.run_sql($2, array[backroom.payload_of($1, null)::text], $3)")
-            .bind(item),
-        false => sqlx::query("select backroom.run_sql($2, $1, $3)").bind(payloads),
+        true => {
+            sqlx::query("select backroom.run_sql($2, array[backroom.payload_of($1, null)::text], $3, $4, $5)")
+                .bind(item)
+        }
+        false => sqlx::query("select backroom.run_sql($2, $1, $3, $4, $5)").bind(payloads),
     };
-    notices::capture(log.clone(), query.bind(statement).bind(access_group.as_deref()).execute(connection))
-        .await?;
+    notices::capture(
+        log.clone(),
+        query.bind(statement).bind(access_group.as_deref()).bind(&*source).bind(ids).execute(connection),
+    )
+    .await?;
     if is_shared && !log.is_empty() {
         // It is not known whose lines they are. This code has them run one by one, as a time-out does.
         return Err(Failure {

@@ -222,9 +222,13 @@ impl Buffer {
         is_blocked
     }
 
+    pub fn lowest_number(&self) -> Option<i64> {
+        self.held.values().map(|held| held.ticket.number()).min()
+    }
+
     /// Drops every item that has not started. Returns the lowest number that was held.
     pub fn drop_unstarted(&mut self) -> Option<i64> {
-        let lowest = self.held.values().map(|held| held.ticket.number()).min();
+        let lowest = self.lowest_number();
         let waiting: Vec<Item> = self.lanes.values_mut().flat_map(|lane| take(&mut lane.waiting)).collect();
         waiting.iter().for_each(|item| self.forget(&item.ticket));
         for item in self.runnable.take_all().chain(take(&mut self.suspects)).chain(take(&mut self.for_peers))

@@ -22,15 +22,15 @@ pub(super) async fn end_transaction(
     has_role: bool,
 ) -> sqlx::Result<Result<Outcome, Failure>> {
     let outcome = match result {
-        Ok(done) => match fence(flow, &mut transaction, &done, has_role).await {
+        Ok(mut done) => match fence(flow, &mut transaction, &done, has_role).await {
             Ok(true) => {
                 return match transaction.commit().await {
                     Ok(()) => Ok(Ok(Outcome::Committed(done))),
-                    Err(cause) => blame(cause).map(Err),
+                    Err(cause) => blame(cause, &mut done).map(Err),
                 };
             }
             Ok(false) => Ok(Outcome::Unknown),
-            Err(cause) => Err(blame(cause)?),
+            Err(cause) => Err(blame(cause, &mut done)?),
         },
         Err(failure) if failure.sqlstate.as_deref() == Some(READ_ONLY) => {
             return Err(std::io::Error::other(failure.error).into());
@@ -57,12 +57,12 @@ async fn fence(
 
 /// Tells a transaction that the activity spoiled, as by breaking a deferred constraint, from one
 /// that the database lost or could not write.
-fn blame(cause: sqlx::Error) -> sqlx::Result<Failure> {
+fn blame(cause: sqlx::Error, done: &mut [Done]) -> sqlx::Result<Failure> {
     match sqlstate(&cause) {
         Some(code)
             if !matches!(&code[..2], "08" | "53" | "57" | "58") && !matches!(code, "40P01" | READ_ONLY) =>
         {
-            Ok(cause.into())
+            Ok(Failure { log: std::mem::take(&mut done[0].log), ..cause.into() })
         }
         _ => Err(cause),
     }
@@ -99,5 +99,6 @@ pub(super) fn judge(
         max_wait: (!uses_attempt).then_some(rule.max_wait.0.as_secs_f64()),
         rule_blocks: rule.on_failure == OnFailure::Block,
         is_unreachable,
+        traced: None,
     })
 }

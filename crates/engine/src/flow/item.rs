@@ -1,11 +1,12 @@
 //! What passes between a flow and the database.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
 use super::Slots;
+use crate::watch::Traced;
 
 /// Names an item for as long as it stays ready.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -47,6 +48,14 @@ pub(crate) struct Item {
     pub activity: Option<Arc<str>>,
     /// This node lacks its activity, and another has it.
     pub is_for_a_peer: bool,
+    /// The seconds for which it had been ready, and when that was.
+    pub waited: (f32, Instant),
+}
+
+impl Item {
+    pub fn waited_by(&self, moment: Instant) -> f32 {
+        self.waited.0 + moment.saturating_duration_since(self.waited.1).as_secs_f32()
+    }
 }
 
 #[derive(Clone)]
@@ -65,6 +74,7 @@ pub(crate) struct Done {
     pub log: Vec<String>,
     /// How long the history keeps it, if at all.
     pub keep_for: Option<Duration>,
+    pub traced: Option<Box<Traced>>,
 }
 
 /// An attempt that did not succeed, as `fail_items` takes it.
@@ -82,6 +92,8 @@ pub(crate) struct Failed {
     pub rule_blocks: bool,
     #[serde(skip)]
     pub is_unreachable: bool,
+    #[serde(skip)]
+    pub traced: Option<Box<Traced>>,
 }
 
 impl Failed {
@@ -99,6 +111,11 @@ pub(crate) struct Batch {
 }
 
 impl Batch {
+    pub fn take_traced(&mut self) -> impl Iterator<Item = Box<Traced>> {
+        let failed = self.failed.iter_mut().map(|item| &mut item.traced);
+        self.done.iter_mut().map(|item| &mut item.traced).chain(failed).filter_map(Option::take)
+    }
+
     pub fn is_empty(&self) -> bool {
         self.done.is_empty() && self.failed.is_empty() && self.parked.is_empty()
     }

@@ -46,7 +46,8 @@ impl State {
     /// The slots of partitions that are running an item, here or elsewhere, or are not wholly owned.
     pub(super) fn closed_slots(&self) -> Slots {
         let Some(count) = self.exclusive_partitions() else { return Slots::NONE };
-        let taken = self.running.iter().copied().collect::<Slots>() | self.buffer.slots_elsewhere();
+        let taken =
+            self.meter.running().map(|ticket| ticket.slot).collect::<Slots>() | self.buffer.slots_elsewhere();
         (taken | Slots::ALL.without(self.ownership.slots)).whole_partitions(count).into_iter().collect()
     }
 
@@ -55,6 +56,11 @@ impl State {
         let runnable = self.buffer.runnable();
         let open = |count| runnable.slots().without(self.closed_slots()).partitions(count).len();
         self.exclusive_partitions().map_or(runnable.len(), open)
+    }
+
+    /// Whether an attempt that had to wait may still begin.
+    pub(super) fn may_start(&self) -> bool {
+        self.plan.is_some() && self.ownership.has_lease()
     }
 
     /// How many jobs may start now, threads apart.
@@ -117,18 +123,20 @@ impl State {
             }),
         };
         let first = items.first()?;
-        self.running.extend(is_exclusive.then_some(first.ticket.slot));
+
         let plan = first.activity.as_deref().and_then(|name| plan.named.get(name)).cloned().unwrap_or(plan);
         self.run_alone.remove(&first.ticket.id);
         let write_down = careful || first.unfinished > 0;
         if write_down {
             self.written_down.insert(first.ticket.position);
         }
-        Some(Job { plan, items, write_down, turn, start_at: self.limits.start() })
+        let start_at = self.limits.start();
+        self.meter.start(&items, start_at.unwrap_or_else(Instant::now));
+        Some(Job { plan, items, write_down, turn, start_at })
     }
 
     pub(super) fn record(&mut self, tickets: Vec<Ticket>, outcome: Outcome) {
-        self.running.retain(|slot| *slot != tickets[0].slot);
+        self.meter.end(&tickets[0], &outcome);
         self.written_down.remove(&tickets[0].position);
         self.limits.note_attempt(matches!(outcome, Outcome::Failed(Failed { is_unreachable: true, .. })));
         match outcome {

@@ -11,6 +11,8 @@ mod item;
 mod jobs;
 mod limits;
 mod lock;
+mod meter;
+mod observe;
 mod ownership;
 mod pace;
 mod runnable;
@@ -35,6 +37,7 @@ pub(crate) use writer::write_outcomes;
 
 use crate::activity::Activity;
 use crate::node::Member;
+use crate::watch::Watch;
 
 /// How a processor is to be run now.
 pub(crate) struct Plan {
@@ -43,6 +46,7 @@ pub(crate) struct Plan {
     pub activity: Option<Activity>,
     pub timeout: Duration,
     pub lock: Option<String>,
+    pub watch: Option<Arc<Watch>>,
     /// For the standard processor, a plan for each activity that its items may name.
     pub named: HashMap<String, Arc<Plan>>,
 }
@@ -59,8 +63,23 @@ pub(crate) struct Flow {
     member: Arc<Member>,
     state: Mutex<State>,
     wake_writer: Notify,
-    /// The ids of the items that an operator wants stopped.
-    cancelled: watch::Sender<Vec<i64>>,
+    /// Where the items that its activities queue say that they came from.
+    source: Arc<str>,
+    unwanted: watch::Sender<Unwanted>,
+}
+
+/// The items that an operator wants stopped.
+#[derive(Default)]
+struct Unwanted {
+    cancelled_ids: Vec<i64>,
+    /// Those whose rows were taken away. An item that comes back has a new position.
+    withdrawn_positions: Vec<i64>,
+}
+
+impl Unwanted {
+    fn has(&self, ticket: &Ticket) -> bool {
+        self.cancelled_ids.contains(&ticket.id) || self.withdrawn_positions.contains(&ticket.position)
+    }
 }
 
 impl Flow {
@@ -68,19 +87,24 @@ impl Flow {
         let state = Mutex::new(State::new(processor, member.suspects_turn.clone()));
         Arc::new(Self {
             processor,
+            source: format!("item:{name}").into(),
             name,
             member,
             state,
             wake_writer: Notify::new(),
-            cancelled: watch::Sender::default(),
+            unwanted: watch::Sender::default(),
         })
     }
 
     pub fn cancel(&self, ids: &[i64]) {
-        if *self.cancelled.borrow() != ids {
+        if self.unwanted.borrow().cancelled_ids != ids {
             self.state.lock().run_alone.extend(ids);
-            self.cancelled.send_replace(ids.to_vec());
+            self.unwanted.send_modify(|unwanted| unwanted.cancelled_ids = ids.to_vec());
         }
+    }
+
+    pub fn withdraw(&self, positions: Vec<i64>) {
+        self.unwanted.send_modify(|unwanted| unwanted.withdrawn_positions = positions);
     }
 
     pub fn look<T>(&self, question: impl FnOnce(&State) -> T) -> T {

@@ -24,6 +24,7 @@ pub(super) struct Ownership {
     was_crowded: bool,
     gifts: Vec<Gift>,
     hand_overs: usize,
+    revision: i64,
 }
 
 impl Ownership {
@@ -39,6 +40,7 @@ impl Ownership {
             was_crowded: false,
             gifts: Vec::new(),
             hand_overs: 0,
+            revision: 0,
         }
     }
 
@@ -117,6 +119,16 @@ impl State {
                 rate.interval(),
             );
         }
+    }
+
+    /// Lets go of what has not started, if an operator has taken items away. Returns whether one has.
+    pub fn follow_revision(&mut self, revision: i64) -> bool {
+        let has_moved = revision > self.ownership.revision;
+        if has_moved {
+            self.ownership.revision = revision;
+            self.reset();
+        }
+        has_moved
     }
 
     /// Takes in a heartbeat's reply.

@@ -22,6 +22,11 @@ impl Runnable {
         self.by_priority.iter().flatten().map(|item| item.ticket.slot).collect()
     }
 
+    /// The next item of each priority.
+    pub fn firsts(&self) -> impl Iterator<Item = &Item> {
+        self.by_priority.iter().filter_map(VecDeque::front)
+    }
+
     pub fn push(&mut self, item: Item) {
         self.by_priority[item.ticket.priority()].push_back(item);
     }

@@ -33,6 +33,11 @@ impl Slots {
         Self::ALL.partitions(count).into_iter().filter(|partition| partition.meets(self)).collect()
     }
 
+    /// The number of the lowest slot.
+    pub fn first(self) -> usize {
+        self.0.trailing_zeros() as usize % 64
+    }
+
     pub fn lowest(self) -> Self {
         Self(self.0 & self.0.wrapping_neg())
     }

@@ -11,6 +11,7 @@ use tokio::sync::Semaphore;
 
 use super::buffer::Buffer;
 use super::limits::Limits;
+use super::meter::Meter;
 use super::ownership::Ownership;
 use super::pace::{RELEASE_SHARE, Sharing, Window};
 use super::{Batch, Item, Plan, ReadRequest, Release, Slots};
@@ -30,8 +31,7 @@ pub(crate) struct State {
     cursors: [Cursor; 3],
     read: Option<ReadInFlight>,
     pub(super) threads: u32,
-    /// Under `ordering = "partition"`, the slot of each running item.
-    pub(super) running: Vec<Slots>,
+    pub(super) meter: Meter,
     /// Threads that have been spawned and have not yet taken an item.
     pub(super) starting: u32,
     pub(super) sharing: Sharing,
@@ -72,7 +72,7 @@ impl State {
             buffer: Buffer::default(),
             window: Window::new(),
             cursors: Default::default(),
-            running: Vec::new(),
+            meter: Meter::new(),
             read: None,
             threads: 0,
             starting: 0,
@@ -100,6 +100,16 @@ impl State {
             self.ownership.skipped.1 = self.ownership.skipped.1.min(number);
         }
         self.cursors.iter_mut().for_each(|cursor| cursor.number = cursor.number.min(number));
+    }
+
+    /// No ready item of the slots that it reads has a lower number, but for late commits.
+    pub(super) fn front(&self) -> i64 {
+        self.cursors
+            .iter()
+            .map(|cursor| cursor.number + 1)
+            .chain(self.buffer.lowest_number())
+            .min()
+            .unwrap_or(0)
     }
 
     pub(super) fn expect_more(&mut self) {

@@ -8,9 +8,11 @@ use tokio_util::task::AbortOnDropHandle;
 use super::attempt::{attempt, cancellation};
 use super::ending::judge;
 use super::jobs::{Job, Outcome};
+use super::observe::Observed;
 use super::{Flow, Item, Ticket, lock};
 use crate::activity::{Failure, Verdict};
 use crate::store::{outcomes, reading, rules};
+use crate::watch::{Timeline, step};
 
 /// How long a suspect keeps others waiting. One that has lived this long is probably innocent.
 const LONGEST_TURN: Duration = Duration::from_secs(60);
@@ -21,10 +23,15 @@ pub(super) async fn run_items(flow: Arc<Flow>) {
     let mut next = flow.update(|state| state.first_job());
     while let Some(job) = next {
         let tickets: Vec<Ticket> = job.items.iter().map(|item| item.ticket.clone()).collect();
-        let outcome = match run(&flow, job, &tickets).await {
+        let observed = Observed::new(&job);
+        let mut timeline = observed.is_some().then(Timeline::new);
+        let mut outcome = match run(&flow, job, &tickets, &mut timeline).await {
             Ok(outcome) => outcome,
             Err(cause) => Box::pin(cut_off(&flow, cause)).await,
         };
+        if let Some((observed, timeline)) = observed.zip(timeline) {
+            observed.end(&flow.member.tracer, timeline, &mut outcome);
+        }
         if let Outcome::Failed(failed) = &outcome
             && failed.is_unreachable
             && !flow.look(|state| state.limits.in_outage())
@@ -50,7 +57,12 @@ async fn cut_off(flow: &Arc<Flow>, cause: sqlx::Error) -> Outcome {
 }
 
 /// An error is the loss of a connection, which is not the item's failure.
-async fn run(flow: &Arc<Flow>, job: Job, tickets: &[Ticket]) -> sqlx::Result<Outcome> {
+async fn run(
+    flow: &Arc<Flow>,
+    job: Job,
+    tickets: &[Ticket],
+    timeline: &mut Option<Timeline>,
+) -> sqlx::Result<Outcome> {
     let Job { plan, mut items, write_down, turn, start_at } = job;
     let (id, attempts, unfinished) = (items[0].ticket.id, items[0].attempts, items[0].unfinished);
     let judge = |failure: Failure| judge(&plan.rule, tickets, attempts + 1, failure);
@@ -61,7 +73,7 @@ async fn run(flow: &Arc<Flow>, job: Job, tickets: &[Ticket]) -> sqlx::Result<Out
             format!("its node or its database connection died during each of the last {unfinished} attempts");
         return Ok(judge(Failure::new(error).with(Verdict::ForGood)));
     }
-    if tickets.len() == 1 && flow.cancelled.borrow().contains(&id) {
+    if tickets.len() == 1 && flow.unwanted.borrow().has(&tickets[0]) {
         return Ok(judge(cancellation()));
     }
     let mut listed = plan.rule.access_groups.iter().chain(&plan.rule.access_group);
@@ -83,14 +95,16 @@ async fn run(flow: &Arc<Flow>, job: Job, tickets: &[Ticket]) -> sqlx::Result<Out
         return Ok(Outcome::Unknown);
     }
     if let Some(time) = start_at {
+        step(timeline, || "Wait for the rate limit".to_owned());
         tokio::time::sleep_until(time.into()).await;
     }
     let result = match &plan.lock {
-        None => attempt(flow, &plan, activity, items, tickets).await,
+        None => attempt(flow, &plan, activity, items, tickets, timeline).await,
         Some(name) => {
             let locked = async {
+                step(timeline, || format!("Wait for the lock \"{name}\""));
                 let result = match lock::take(flow, name, id).await {
-                    Ok(Ok(())) => attempt(flow, &plan, activity, items, tickets).await,
+                    Ok(Ok(())) => attempt(flow, &plan, activity, items, tickets, timeline).await,
                     Ok(Err(failure)) => return Ok(Err(failure)),
                     Err(cause) => Err(cause),
                 };

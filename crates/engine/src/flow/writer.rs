@@ -3,18 +3,17 @@
 use std::sync::Arc;
 
 use super::{Flow, State};
-use crate::node::Backoff;
 use crate::store::outcomes;
 
 pub(crate) async fn write_outcomes(flow: Arc<Flow>) {
     let (node, processor) = (flow.member.id, flow.processor);
-    let mut backoff = Backoff::new(format!("writing the outcomes of \"{}\"", flow.name));
+    let mut backoff = flow.member.backoff("writing outcomes");
     loop {
         while !flow.look(State::has_outcomes) {
             flow.wake_writer.notified().await;
         }
         let mut link = flow.member.writer_link(processor).await;
-        let (batch, release) = flow.update(State::take_outcomes);
+        let (mut batch, release) = flow.update(State::take_outcomes);
         let mut agreed = true;
         if !batch.is_empty() {
             // Writing twice is harmless: the second write finds no rows.
@@ -25,6 +24,7 @@ pub(crate) async fn write_outcomes(flow: Arc<Flow>) {
                     break agreed;
                 }
             };
+            batch.take_traced().for_each(|traced| flow.member.tracer.finish(*traced));
             if batch.failed.iter().any(|failed| failed.delay.is_some()) {
                 flow.member.wake_promoter.notify_one();
             }

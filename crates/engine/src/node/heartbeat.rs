@@ -1,6 +1,6 @@
 //! The heartbeat: it renews the node's leases, moves partitions, and follows changes to the rules.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
@@ -9,9 +9,10 @@ use tokio::task::JoinSet;
 
 use super::link::Link;
 use super::session::Session;
-use super::{Backoff, housekeeping, plans};
+use super::{plans, promoter};
 use crate::flow::{Flow, State, write_outcomes};
 use crate::store::leases::{self, Lease, Orders};
+use crate::store::reading;
 use crate::store::rules::{self, InForce};
 
 /// Returns when the node has been taken for dead, or a writer has panicked.
@@ -23,13 +24,14 @@ pub(super) async fn run(session: Rc<Session>) {
         session,
         beats: 0,
         rules_version: None,
+        recalled: HashSet::new(),
         last_beat: Instant::now(),
         may_retire_from: Instant::now(),
         next_rebalance: Instant::now(),
         period,
         writers: JoinSet::new(),
     };
-    let mut backoff = Backoff::new("the heartbeat");
+    let mut backoff = heart.session.member.backoff("the heartbeat");
     while heart.writers.try_join_next().is_none() {
         let result = heart.beat().await;
         match backoff.check(result).await {
@@ -55,6 +57,8 @@ struct Heart {
     period: Duration,
     beats: i64,
     rules_version: Option<i64>,
+    /// Processors whose running items are yet to be checked, even if a try at that has failed.
+    recalled: HashSet<i32>,
     last_beat: Instant,
     may_retire_from: Instant,
     next_rebalance: Instant,
@@ -89,11 +93,31 @@ impl Heart {
             self.rules_version = Some(orders.rules_version);
             return Ok(Next::BeatAgain);
         }
+        self.follow_revisions(&orders).await?;
         // The lease is counted from before it was asked for, so it ends here before it does there.
         let has_gifts = self.obey(&orders, sent + lease);
-        housekeeping::expect_due_in(&self.session, orders.next_due_in);
+        promoter::expect_due_in(&self.session, orders.next_due_in);
         self.session.lease_until.send_replace(sent + lease);
         Ok(if has_gifts { Next::BeatAgain } else { Next::Rest })
+    }
+
+    /// Stops the running items that an operator has removed, cancelled or put off.
+    async fn follow_revisions(&mut self, orders: &Orders) -> sqlx::Result<()> {
+        for flow in self.session.flows() {
+            let revision = orders.processors.get(&flow.processor).map_or(0, |lease| lease.revision);
+            if flow.update(|state| state.follow_revision(revision)) {
+                self.recalled.insert(flow.processor);
+            }
+            if self.recalled.contains(&flow.processor) {
+                let running = flow.look(State::running_positions);
+                if !running.is_empty() {
+                    let missing = async |link: &mut _| reading::missing(link, flow.processor, &running).await;
+                    flow.withdraw(self.link.call(missing).await?);
+                }
+                self.recalled.remove(&flow.processor);
+            }
+        }
+        Ok(())
     }
 
     /// Returns whether some flow now has slots to give away.

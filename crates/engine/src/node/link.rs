@@ -5,6 +5,7 @@ use std::time::Duration;
 use sqlx::postgres::PgConnectOptions;
 use sqlx::{Connection, PgConnection};
 
+use super::health::Health;
 use crate::database::{describe, open};
 
 /// One connection, opened when it is needed. Every call has a time-out, and an error closes it.
@@ -45,13 +46,15 @@ impl Link {
 
 /// Pauses a loop after each error, and logs only the start and the end of a run of them.
 pub(crate) struct Backoff {
-    task: String,
+    task: &'static str,
+    health: Health,
     errors: u32,
 }
 
 impl Backoff {
-    pub fn new(task: impl Into<String>) -> Self {
-        Self { task: task.into(), errors: 0 }
+    pub fn new(task: &'static str, health: &Health) -> Self {
+        health.register(task);
+        Self { task, health: health.clone(), errors: 0 }
     }
 
     pub async fn check<T>(&mut self, result: sqlx::Result<T>) -> Option<T> {
@@ -59,12 +62,14 @@ impl Backoff {
             Ok(value) => {
                 if std::mem::take(&mut self.errors) > 0 {
                     tracing::info!("{} works again", self.task);
+                    self.health.end_gap(self.task);
                 }
                 Some(value)
             }
             Err(cause) => {
                 if self.errors == 0 {
                     tracing::warn!("{} failed, and will be tried again: {}", self.task, describe(&cause));
+                    self.health.begin_gap(self.task, describe(&cause));
                 }
                 self.errors = self.errors.saturating_add(1);
                 tokio::time::sleep(Duration::from_millis(16 << self.errors.min(6))).await;

@@ -13,7 +13,7 @@ use crate::database::pool_options;
 const SILENCE: Duration = Duration::from_secs(15);
 
 pub(super) async fn run(session: Rc<Session>) {
-    let mut backoff = Backoff::new("listening for notifications");
+    let mut backoff = session.member.backoff("listening for notifications");
     loop {
         let result = listen(&session.member, &mut backoff).await;
         backoff.check(result).await;
@@ -34,7 +34,7 @@ async fn listen(member: &Member, backoff: &mut Backoff) -> sqlx::Result<()> {
             match received? {
                 Some(notification) if notification.payload() == "ready" => member.wake_reader.notify_one(),
                 Some(_) => member.wake_heartbeat.notify_one(),
-                None => break,
+                None => return Err(std::io::Error::other("the connection was closed").into()),
             }
         }
     }

@@ -10,9 +10,12 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::builder::Settings;
-use super::link::Link;
+use super::health::Health;
+use super::link::{Backoff, Link};
 use crate::activity::Resources;
 use crate::store::leases;
+use crate::watch::Tracer;
+use tokio_util::task::AbortOnDropHandle;
 
 pub(crate) struct Member {
     pub id: i64,
@@ -20,6 +23,8 @@ pub(crate) struct Member {
     pub resources: Arc<Resources>,
     /// Held by an item that was running when a node died, so that such items run one at a time.
     pub suspects_turn: Arc<Semaphore>,
+    pub tracer: Tracer,
+    pub(super) health: Health,
     pub wake_reader: Notify,
     pub wake_heartbeat: Notify,
     pub wake_promoter: Notify,
@@ -60,6 +65,8 @@ impl Member {
             resources: Arc::new(resources),
             suspects_turn: Arc::new(Semaphore::new(1)),
 
+            tracer: Tracer::default(),
+            health: Health::default(),
             wake_reader: Notify::new(),
             wake_heartbeat: Notify::new(),
             wake_promoter: Notify::new(),
@@ -74,6 +81,19 @@ impl Member {
 
     pub(super) fn link(&self) -> Link {
         Link::new(&self.connection)
+    }
+
+    /// For a loop whose trouble shows in the node's health.
+    pub fn backoff(&self, task: &'static str) -> Backoff {
+        Backoff::new(task, &self.health)
+    }
+
+    /// Runs an activity for a loop, on the runtime that its connections belong to.
+    pub(super) fn spawn_activity<T: Send + 'static>(
+        &self,
+        work: impl Future<Output = T> + Send + 'static,
+    ) -> AbortOnDropHandle<T> {
+        AbortOnDropHandle::new(self.runtime.spawn(work))
     }
 
     pub async fn writer_link(&self, processor: i32) -> MutexGuard<'_, Link> {

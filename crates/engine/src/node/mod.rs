@@ -4,14 +4,17 @@
 //! the heartbeat. Activities run on the runtime that started the node.
 
 mod builder;
+mod chores;
+mod health;
 mod heartbeat;
-mod housekeeping;
 mod link;
 mod listener;
 mod member;
 mod open_transactions;
 mod plans;
+mod promoter;
 mod reader;
+mod reporter;
 mod session;
 
 use std::sync::Arc;
@@ -21,7 +24,7 @@ use tokio::sync::watch;
 use tokio_util::sync::DropGuard;
 
 pub use builder::NodeBuilder;
-pub(crate) use link::Backoff;
+use link::Backoff;
 pub(crate) use member::Member;
 
 use crate::Database;

@@ -25,6 +25,7 @@ pub(super) fn plan(
     if processor.is_halted || !rule.enabled || !settings.node_types.contains(&rule.node_type) {
         return Ok(None);
     }
+    let watch = processor.watch.as_ref().map(|watch| watch.0.clone());
     let plan_for = |name: &str, activity: &Value| {
         let declared = ActivityRule::deserialize(activity).map_err(Error::internal)?;
         Ok(Plan {
@@ -32,6 +33,7 @@ pub(super) fn plan(
             activity: Activity::new(&declared, settings.functions.get(name), settings.commands.get(name))?,
             timeout: declared.timeout.map_or(USUAL_TIMEOUT, |span| span.0),
             lock: declared.lock,
+            watch: watch.clone(),
             named: HashMap::new(),
         })
     };
@@ -45,5 +47,5 @@ pub(super) fn plan(
     let allowed = activities.iter().filter(|(_, activity)| activity["allow_by_name"] == true);
     let named = allowed.map(|(name, activity)| Ok((name.clone(), Arc::new(plan_for(name, activity)?))));
     let named = named.collect::<Result<_>>()?;
-    Ok(Some(Plan { rule, activity: None, timeout: USUAL_TIMEOUT, lock: None, named }))
+    Ok(Some(Plan { rule, activity: None, timeout: USUAL_TIMEOUT, lock: None, watch, named }))
 }

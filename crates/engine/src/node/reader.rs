@@ -3,7 +3,6 @@
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use super::Backoff;
 use super::link::Link;
 use super::open_transactions::OpenTransactions;
 use super::session::Session;
@@ -18,7 +17,7 @@ const SWEEP_PERIOD: Duration = Duration::from_secs(60);
 pub(super) async fn run(session: Rc<Session>) {
     let mut link = session.member.link();
     let mut open = OpenTransactions::default();
-    let mut backoff = Backoff::new("reading items");
+    let mut backoff = session.member.backoff("reading items");
     let (mut pause, mut swept) = (LONGEST_PAUSE, Instant::now());
     loop {
         let woken = tokio::time::timeout(pause, session.member.wake_reader.notified()).await.is_ok();

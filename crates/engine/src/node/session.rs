@@ -14,7 +14,7 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use super::builder::Settings;
-use super::{Backoff, Member, heartbeat, housekeeping, listener, reader};
+use super::{Backoff, Member, chores, heartbeat, listener, promoter, reader, reporter};
 use crate::flow::{Flow, State};
 use crate::store::{leases, outcomes};
 
@@ -28,6 +28,8 @@ pub(super) struct Session {
     /// When the first delayed item falls due, as far as is known.
     pub next_due: Cell<Option<Instant>>,
     pub next_due_changed: Notify,
+    pub wake_bulk_actions: Notify,
+    pub wake_messenger: Notify,
     pub lease_until: watch::Sender<Instant>,
 }
 
@@ -57,6 +59,12 @@ impl Session {
     }
 
     async fn leave(&self) {
+        // Its last figures are worth a moment, and no more.
+        let report = async |link: &mut _| {
+            reporter::report(self, link).await?;
+            reporter::keep_up(self, link, true, Duration::from_secs(3600)).await
+        };
+        let _ = self.member.link().with_timeout(LAST_WRITES / 4).call(report).await;
         let leave = async |link: &mut _| {
             for flow in self.flows() {
                 let interrupted = flow.update(State::take_interrupted);
@@ -79,7 +87,7 @@ pub(super) async fn run(
     lease: watch::Sender<Instant>,
 ) {
     let settings = Arc::new(settings);
-    let mut backoff = Backoff::new("joining the cluster");
+    let mut backoff = Backoff::new("joining the cluster", &Default::default());
     while let Some(joined) = stop.run_until_cancelled(Member::join(&settings, &runtime)).await {
         let Some(member) = backoff.check(joined).await else { continue };
         let session = Rc::new(Session {
@@ -88,12 +96,17 @@ pub(super) async fn run(
             is_leaving: Cell::new(false),
             next_due: Cell::new(None),
             next_due_changed: Notify::new(),
+            wake_bulk_actions: Notify::new(),
+            wake_messenger: Notify::new(),
             lease_until: lease.clone(),
         });
         let mut loops = JoinSet::new();
         loops.spawn_local(heartbeat::run(session.clone()));
         loops.spawn_local(reader::run(session.clone()));
-        loops.spawn_local(housekeeping::run(session.clone()));
+        loops.spawn_local(promoter::run(session.clone()));
+        loops.spawn_local(reporter::run(session.clone()));
+        loops.spawn_local(chores::run_bulk_actions(session.clone()));
+        loops.spawn_local(chores::send_alerts(session.clone()));
         if settings.listens {
             loops.spawn_local(listener::run(session.clone()));
         }

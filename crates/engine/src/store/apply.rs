@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use backroom_model::operations::ApplyMode;
+use backroom_model::operations::{ApplyMode, Done};
 use backroom_model::{Action, Error, ErrorKind, KeyChange, Result, RuleChange, RuleKind, Rules, check_name};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -45,6 +45,31 @@ pub async fn apply(connection: &mut PgConnection, rules: &Rules, mode: ApplyMode
         write(connection, set, &given).await.map_err(explain)?;
     }
     Ok(changes)
+}
+
+/// Applies rules that must all be new.
+pub(super) async fn create(connection: &mut PgConnection, rules: &Rules) -> Result<()> {
+    rules::lock(connection).await?;
+    let stored = stored(connection).await?;
+    if let Some((kind, name)) = checked(rules)?.into_keys().rfind(|id| stored.contains_key(id)) {
+        return Err(Error::new(
+            ErrorKind::Conflict,
+            format!("{kind} \"{name}\" exists: choose another name"),
+        ));
+    }
+    apply(connection, rules, ApplyMode::Apply).await?;
+    let query = sqlx::query(
+        "update backroom.rules set is_incidental = true where kind = 'activity' and name = any ($1)",
+    );
+    query.bind(rules.activity.keys().collect::<Vec<_>>()).execute(connection).await.map(drop).map_err(explain)
+}
+
+/// Drops the activities that [`create`] made and that nothing names now, so that their names can be used again.
+pub(super) async fn drop_unused(connection: &mut PgConnection) -> Result<Done> {
+    let statement = "update backroom.rules activity set dropped = true
+        where is_incidental and not dropped and name not in (select activity from backroom.alert_channels)
+            and not exists (select from backroom.rules where not dropped and declared ->> 'activity' = activity.name)";
+    sqlx::query(statement).execute(connection).await.map(|_| Done {}).map_err(explain)
 }
 
 fn checked(rules: &Rules) -> Result<ByName<Keys>> {
@@ -185,6 +210,7 @@ async fn write(connection: &mut PgConnection, set: Option<&str>, given: &ByName<
          insert into backroom.rules as rule (kind, name, rule_set, declared) select kind, name, $1, declared from given
          on conflict (kind, name) do update
          set declared = excluded.declared, rule_set = coalesce($1, rule.rule_set), dropped = false,
+            is_incidental = false,
              override = case when rule.dropped then '{}' else rule.override end,
              notes = case when rule.dropped then '{}' else rule.notes end
          where rule.declared <> excluded.declared or rule.dropped or rule.rule_set is null and $1 is not null";

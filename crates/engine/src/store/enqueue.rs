@@ -17,8 +17,19 @@ pub async fn enqueue_many(
     processor: &str,
     items: &[NewItem],
 ) -> Result<Vec<Option<i64>>> {
+    enqueue_as(executor, None, processor, items).await
+}
+
+/// As [`enqueue_many`], saying what queued them.
+pub async fn enqueue_as(
+    executor: impl PgExecutor<'_>,
+    origin: Option<&str>,
+    processor: &str,
+    items: &[NewItem],
+) -> Result<Vec<Option<i64>>> {
     sqlx::query_scalar(
-        "select backroom.enqueue_many($1, $2::text[], null, null, null, null, null, $3, $4, $5, $6, $7, $8)",
+        "select backroom.enqueue_many($1, $2::text[], null, null, null, null, null, $3, $4, $5, $6, $7, $8)
+         from set_config('backroom.origin', coalesce($9, current_setting('backroom.origin', true), ''), true)",
     )
     .bind(processor)
     .bind(items.iter().map(|item| item.payload.as_str()).collect::<Vec<_>>())
@@ -28,6 +39,7 @@ pub async fn enqueue_many(
     .bind(if_any(items, |item| item.priority.map(Priority::as_str)))
     .bind(if_any(items, |item| item.activity.as_deref()))
     .bind(if_any(items, |item| item.access_group.as_deref()))
+    .bind(origin)
     .fetch_one(executor)
     .await
     .map_err(explain)

@@ -53,6 +53,7 @@ pub(crate) struct Starts {
 pub(crate) struct Lease {
     pub slots: Slots,
     pub threads: u32,
+    pub revision: i64,
     pub cancelled: Vec<i64>,
     pub careful: bool,
     pub keys_due: bool,
@@ -77,14 +78,15 @@ pub(crate) async fn join(
     lease: Duration,
 ) -> sqlx::Result<i64> {
     sqlx::query_scalar(
-        "insert into backroom.nodes (name, node_types, connection_name, expires_at, activities)
-         values ($1, $2, current_setting('application_name'), now() + make_interval(secs => $3), $4)
+        "insert into backroom.nodes (name, node_types, connection_name, expires_at, activities, version)
+         values ($1, $2, current_setting('application_name'), now() + make_interval(secs => $3), $4, $5)
          returning id",
     )
     .bind(name)
     .bind(node_types)
     .bind(lease.as_secs_f64())
     .bind(activities)
+    .bind(env!("CARGO_PKG_VERSION"))
     .fetch_one(connection)
     .await
 }

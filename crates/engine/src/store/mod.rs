@@ -1,18 +1,29 @@
 //! All of the engine's SQL. The public modules hold the bodies of operations, which run on the
 //! caller's connection, inside its transaction.
 
+pub mod alert_channels;
+pub mod alerts;
 pub mod apply;
-pub mod broken;
-pub(crate) mod enqueue;
+pub mod bulk;
+pub mod causes;
+pub mod charts;
+pub mod data_flows;
+pub mod enqueue;
+mod finding;
+pub mod history;
 pub mod items;
 pub(crate) mod leases;
 pub(crate) mod locks;
+pub mod log_levels;
+pub mod nodes;
 pub(crate) mod outcomes;
 pub mod overrides;
 pub mod paging;
 pub mod processors;
 pub(crate) mod reading;
+pub(crate) mod reports;
 pub mod rules;
+pub mod traces;
 
 use backroom_model::Result;
 use sqlx::PgExecutor;

@@ -20,23 +20,33 @@ pub async fn fetch<T: DeserializeOwned + Send + Unpin + 'static>(
     limit: Option<u32>,
     cursor_of: impl Fn(&T) -> String,
 ) -> Result<Page<T>> {
-    let limit = limit.unwrap_or(USUAL_LIMIT);
-    if !(1..=GREATEST_LIMIT).contains(&limit) {
-        return Err(Error::invalid(format!("limit must be from 1 to {GREATEST_LIMIT}")));
-    }
+    let limit = self::limit(limit)?;
     let rows = query.bind(i64::from(limit) + 1).fetch_all(&mut *connection).await.map_err(explain)?;
     let has_more = rows.len() > limit as usize;
     let items: Vec<T> = rows.into_iter().take(limit as usize).map(|row| row.0).collect();
     let next = items.last().filter(|_| has_more).map(cursor_of);
-    Ok(Page { items, next, as_of: now(connection).await? })
+    Ok(Page { items, next, as_of: now(connection).await?, searched: None })
+}
+
+pub(super) fn limit(given: Option<u32>) -> Result<u32> {
+    let limit = Some(given.unwrap_or(USUAL_LIMIT)).filter(|limit| (1..=GREATEST_LIMIT).contains(limit));
+    limit.ok_or_else(|| Error::invalid(format!("limit must be from 1 to {GREATEST_LIMIT}")))
 }
 
 /// The cursor of a list that is ordered by a number.
 pub fn number(cursor: Option<&str>) -> Result<Option<i64>> {
-    let malformed = |_| Error::invalid("the cursor must be the `next` of the page before");
-    cursor.map(str::parse).transpose().map_err(malformed)
+    cursor.map(str::parse).transpose().map_err(|_| malformed())
 }
 
-async fn now(connection: &mut PgConnection) -> Result<DateTime<Utc>> {
+/// The cursor of a list that runs from the highest number down.
+pub fn before(cursor: Option<&str>) -> Result<i64> {
+    Ok(number(cursor)?.unwrap_or(i64::MAX))
+}
+
+pub(super) fn malformed() -> Error {
+    Error::invalid("the cursor must be the `next` of the page before")
+}
+
+pub(super) async fn now(connection: &mut PgConnection) -> Result<DateTime<Utc>> {
     sqlx::query_scalar("select clock_timestamp()").fetch_one(connection).await.map_err(explain)
 }

@@ -1,12 +1,15 @@
-//! Queue processors with their figures and nodes, and switching them off and on.
+//! Queue processors with their figures, creating them, and switching them off and on.
 
 use backroom_model::operations::{
-    Enabled, GetQueueProcessor, ListNodes, ListQueueProcessors, OverrideQueueProcessor, Stopped,
+    CreateQueueProcessor, Done, Enabled, GetQueueProcessor, ListQueueProcessors, OverrideQueueProcessor,
+    Stopped,
 };
-use backroom_model::{Error, ErrorKind, LiveNode, Page, QueueProcessor, Result, RuleKind, Span};
+use backroom_model::{
+    ActivityRule, Error, ErrorKind, Page, QueueProcessor, QueueProcessorRule, Result, RuleKind, Rules, Span,
+};
 use sqlx::PgConnection;
 
-use super::{overrides, paging, rules};
+use super::{apply, nodes, overrides, paging, rules};
 use crate::explain;
 
 /// The number by which items refer to a processor.
@@ -67,9 +70,9 @@ pub async fn set_stopped(
     .fetch_optional(&mut *connection)
     .await
     .map_err(explain)?;
-    sqlx::query("select backroom.publish_change()").execute(connection).await.map_err(explain)?;
+    rules::publish(connection).await?;
     match changed {
-        None => Err(Error::not_found("no live node has that name: `backroom node list` shows them")),
+        None => Err(nodes::unknown()),
         Some((true, _)) if !stop => Err(Error::new(
             ErrorKind::Conflict,
             format!("\"{name}\" is stopped on all nodes: start it without naming one"),
@@ -78,15 +81,35 @@ pub async fn set_stopped(
     }
 }
 
-pub async fn list_nodes(connection: &mut PgConnection, request: &ListNodes) -> Result<Page<LiveNode>> {
-    let query = sqlx::query_scalar(
-        "select to_json(node) from (
-             select *, (select coalesce(sum(busy_threads), 0) from backroom.leases where node_id = id) as busy_threads
-             from backroom.nodes where expires_at > now() and id > $1 order by id limit $2
-         ) node",
-    );
-    let query = query.bind(paging::number(request.cursor.as_deref())?.unwrap_or(0));
-    paging::fetch(connection, query, request.limit, |node: &LiveNode| node.id.to_string()).await
+pub async fn create(connection: &mut PgConnection, request: &CreateQueueProcessor) -> Result<QueueProcessor> {
+    let CreateQueueProcessor { name, mut rule, sql, http } = request.clone();
+    let mut rules = Rules::default();
+    if sql.is_some() || http.is_some() {
+        if rule.activity.is_empty() {
+            rule.activity = name.clone();
+        }
+        rules.activity.insert(rule.activity.clone(), ActivityRule { sql, http, ..Default::default() });
+    }
+    rules.queue_processor.insert(name.clone(), rule);
+    apply::create(connection, &rules).await?;
+    get(connection, &GetQueueProcessor { processor: name }).await
+}
+
+pub async fn drop(connection: &mut PgConnection, name: &str) -> Result<Done> {
+    rules::lock(connection).await?;
+    let processor = get(connection, &GetQueueProcessor { processor: name.to_owned() }).await?;
+    let problem = match processor.rule_set {
+        _ if name == QueueProcessorRule::STANDARD => "the standard processor cannot be dropped".to_owned(),
+        Some(set) => format!("\"{name}\" belongs to the rule set \"{set}\": take it out of that set's file"),
+        None => {
+            let query = sqlx::query(
+                "update backroom.rules set dropped = true where kind = 'queue_processor' and name = $1",
+            );
+            query.bind(name).execute(&mut *connection).await.map_err(explain)?;
+            return apply::drop_unused(connection).await;
+        }
+    };
+    Err(Error::new(ErrorKind::Conflict, problem))
 }
 
 async fn page(

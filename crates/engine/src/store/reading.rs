@@ -1,6 +1,7 @@
-//! The statements that find ready items, make delayed ones ready, and roll the figures up.
+//! The statements that find ready items, and make delayed ones ready.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use chrono::{DateTime, Utc};
 use futures::TryStreamExt;
@@ -45,14 +46,15 @@ pub(crate) async fn read(
         .bind(open)
         .bind(floors)
         .fetch(connection);
+    let read_at = Instant::now();
     while let Some(row) = rows.try_next().await? {
         let request: i64 = row.try_get(0)?;
-        items[request as usize - 1].push(item_of(&row)?);
+        items[request as usize - 1].push(item_of(&row, read_at)?);
     }
     Ok(items)
 }
 
-fn item_of(row: &PgRow) -> sqlx::Result<Item> {
+fn item_of(row: &PgRow, read_at: Instant) -> sqlx::Result<Item> {
     let count = |column: usize| row.try_get(column).map(i32::unsigned_abs);
     let text = |column: usize| row.try_get::<Option<&str>, _>(column).map(|text| text.map(Arc::from));
     Ok(Item {
@@ -71,6 +73,7 @@ fn item_of(row: &PgRow) -> sqlx::Result<Item> {
         key_is_blocked: row.try_get(11)?,
         access_group: text(12)?,
         activity: text(13)?,
+        waited: (row.try_get(14)?, read_at),
         is_for_a_peer: false,
     })
 }
@@ -101,6 +104,13 @@ pub(crate) async fn promote_due_items(connection: &mut PgConnection) -> sqlx::Re
     sqlx::query_scalar("select backroom.promote_due_items(5000)").fetch_one(connection).await
 }
 
-pub(crate) async fn roll_up(connection: &mut PgConnection) -> sqlx::Result<()> {
-    sqlx::query("select backroom.roll_up()").execute(connection).await.map(drop)
+/// Those of these positions that no longer hold a ready item.
+pub(crate) async fn missing(
+    connection: &mut PgConnection,
+    processor: i32,
+    positions: &[i64],
+) -> sqlx::Result<Vec<i64>> {
+    let statement =
+        "select wanted from unnest($2) wanted where backroom.ready_rows($1, array[wanted]) = '{}'";
+    sqlx::query_scalar(statement).bind(processor).bind(positions).fetch_all(connection).await
 }

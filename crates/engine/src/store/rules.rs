@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use backroom_model::operations::ExportRules;
+use backroom_model::operations::{ExportRules, ListActivities, ListedActivity};
 use backroom_model::{
-    ActivityRule, Error, QueueProcessorRule, Result, RuleKind, Rules, SettingRule, check_name,
+    ActivityRule, Error, Page, QueueProcessorRule, Result, RuleKind, Rules, SettingRule, check_name,
 };
 use serde_json::Value;
 use sqlx::PgConnection;
@@ -12,6 +12,7 @@ use sqlx::types::Json;
 
 use crate::activity::Activity;
 use crate::explain;
+use crate::watch::Watch;
 
 pub(crate) fn check_setting(name: &str, rule: &SettingRule) -> Result<()> {
     check_name(name)?;
@@ -67,6 +68,45 @@ pub(crate) async fn lock(connection: &mut PgConnection) -> Result<()> {
         .map_err(explain)
 }
 
+/// Has the nodes read the rules again, once this has committed.
+pub(super) async fn publish(connection: &mut PgConnection) -> Result<()> {
+    sqlx::query("select backroom.publish_change()").execute(connection).await.map(drop).map_err(explain)
+}
+
+/// Refuses a kind that has no attempts to watch, and a `name` that no rule of it has.
+pub(super) async fn check_watchable(
+    connection: &mut PgConnection,
+    kind: RuleKind,
+    name: Option<&str>,
+) -> Result<()> {
+    if !RuleKind::WATCHABLE.contains(&kind) {
+        return Err(Error::invalid(format!("a rule of the kind {} cannot be traced", kind.as_str())));
+    }
+    let Some(name) = name else { return Ok(()) };
+    let query = sqlx::query("select from backroom.rules where kind = $1 and name = $2 and not dropped");
+    match query.bind(kind.as_str()).bind(name).fetch_optional(&mut *connection).await.map_err(explain)? {
+        Some(_) => Ok(()),
+        None => Err(unknown(connection, kind, name).await),
+    }
+}
+
+pub async fn list_activities(
+    connection: &mut PgConnection,
+    request: &ListActivities,
+) -> Result<Page<ListedActivity>> {
+    let query = sqlx::query_scalar(
+        "select json_build_object(
+             'name', name, 'description', in_force -> 'description', 'allow_by_name', in_force ? 'allow_by_name',
+             'kind', (select kind from unnest('{sql, http, email, command, rust}'::text[]) kind where in_force -> kind <> 'null')
+         )
+         from backroom.rules rule where rule.kind = 'activity' and not dropped and name > coalesce($1, '') order by name limit $2",
+    );
+    super::paging::fetch(connection, query.bind(&request.cursor), request.limit, |listed: &ListedActivity| {
+        listed.name.clone()
+    })
+    .await
+}
+
 /// The error for a name that no rule of this kind has.
 pub(crate) async fn unknown(connection: &mut PgConnection, kind: RuleKind, name: &str) -> Error {
     let query = sqlx::query_scalar("select name from backroom.rules where kind = $1 and not dropped")
@@ -102,14 +142,16 @@ pub(crate) struct InForce {
     pub id: i32,
     pub name: String,
     pub rule: Value,
-    /// It is dropped, or stopped on this node.
+    /// It is dropped or stopped on this node, or the node is drained.
     pub is_halted: bool,
+    pub watch: Option<Json<std::sync::Arc<Watch>>>,
 }
 
 pub(crate) async fn in_force(connection: &mut PgConnection, node_name: &str) -> sqlx::Result<Vec<InForce>> {
     sqlx::query_as(
         "select processor.id, processor.name, rule.in_force as rule,
-             rule.dropped or flow.stopped or $1 = any (flow.stopped_on) as is_halted
+             rule.dropped or flow.stopped or $1 = any (flow.stopped_on) or $1 in (table backroom.drained_nodes) as is_halted,
+             backroom.watch_of(rule.kind, rule.name) as watch
          from backroom.processors processor
          join backroom.data_flows flow on flow.processor_id = processor.id
          join backroom.rules rule on rule.kind = 'queue_processor' and rule.name = processor.name",

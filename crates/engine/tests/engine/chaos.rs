@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use backroom_engine::{ActivityResult, Attempt, NewItem, Payload, enqueue_many};
-use backroom_model::operations::BrokenFilter;
+use backroom_model::ItemFilter;
 use backroom_testkit::{TestDatabase, until_equal};
 use fastrand::Rng;
 use serde_json::json;
@@ -57,7 +57,7 @@ async fn disturb(
                 )
                 .await;
             }
-            _ => drop(requeue(db, BrokenFilter::default()).await),
+            _ => drop(requeue(db, ItemFilter::default()).await),
         }
         tokio::time::sleep(Duration::from_millis(random.u64(20..200))).await;
     }
@@ -72,7 +72,7 @@ async fn run(db: &TestDatabase, node: impl Fn() -> backroom_engine::NodeBuilder)
     );
     let (committed, _nodes) = tokio::join!(producers, disturb(db, random, node));
     let left = async || {
-        requeue(db, BrokenFilter::default()).await;
+        requeue(db, ItemFilter::default()).await;
         db.count("backroom.items").await
     };
     until_equal("items left", 0, left).await;

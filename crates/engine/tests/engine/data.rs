@@ -48,7 +48,7 @@ async fn long_numbers_come_through_breaking_editing_and_running_unchanged() {
     let numbers = "[9007199254740993, 0.12345678901234567890123456789, 123456789012345678901234567890]";
     let id =
         enqueue(db.pool(), "p", item(&format!(r#"{{"bad": true, "v": {numbers}}}"#))).await.unwrap().unwrap();
-    let shown = broken_item(&db, id).await.item.payload.unwrap();
+    let shown = broken_item(&db, id).await.item.unwrap().payload.unwrap();
     edit_and_requeue(&db, id, &shown.as_str().replace("true", "false")).await;
     db.until_drained().await;
     assert_eq!(db.value::<String>("select payload ->> 'v' from seen").await, numbers);
@@ -64,7 +64,7 @@ async fn payloads_up_to_the_limit_run_beside_small_ones() {
     assert_eq!(db.count("backroom.items where payload is null").await, 0);
 
     let _node = db.node().start().await.unwrap();
-    assert!(broken_item(&db, id).await.item.payload.unwrap().as_str().len() > 100_000);
+    assert!(broken_item(&db, id).await.item.unwrap().payload.unwrap().as_str().len() > 100_000);
     edit_and_requeue(&db, id, &sized(5)).await;
     db.until_drained().await;
     let lengths: Vec<i32> = db.value("select array(select length(payload::text) from seen order by 1)").await;
@@ -77,7 +77,7 @@ async fn ids_and_counters_pass_two_to_the_31st() {
     let db = TestDatabase::with_sql(RECORD_UNLESS_BAD, "max_attempts = 1").await;
     db.run(
         "select setval('backroom.positions', 2147483640);
-         update backroom.data_flows set processed = 2147483640;
+         update backroom.totals set processed = 2147483640;
          alter table backroom.failed_attempts alter id restart 4294967296;
          alter table backroom.nodes alter id restart 4294967296",
     )

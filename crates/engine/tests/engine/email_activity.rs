@@ -34,7 +34,7 @@ fn letter_to(email: &str) -> String {
 /// How many attempts the item had before it broke, and its error.
 async fn breaks(db: &TestDatabase, payload: &str) -> (usize, String) {
     let broken = broken_item(db, queue(db, payload, None).await).await;
-    (broken.history.len(), broken.item.error.unwrap())
+    (broken.history.len(), broken.item.unwrap().error.unwrap())
 }
 
 #[tokio::test]

@@ -46,7 +46,9 @@ async fn failing_for_good_breaks_at_once_and_coming_back_later_ends_at_the_age_l
         assert_eq!(broken_item(&db, queue(&db, "\"BR001\"", None).await).await.history.len(), 1);
 
         let broken = broken_item(&db, queue(&db, "\"BR002\"", None).await).await;
-        assert!(broken.item.error.unwrap().starts_with("it has waited for longer than max_wait: no"));
+        assert!(
+            broken.item.unwrap().error.unwrap().starts_with("it has waited for longer than max_wait: no")
+        );
         assert_eq!(broken.history.iter().map(|attempt| attempt.number).collect::<Vec<_>>(), [1, 0]);
         assert!((broken.history[0].failed_at - broken.history[1].failed_at).num_seconds() >= 1);
     }
@@ -100,7 +102,10 @@ async fn with_continue_a_key_waits_for_an_item_that_comes_back_later_until_that_
     for (db, _node) in both_kinds("on_failure = 'continue'\nmax_wait = '500ms'", "").await {
         let (first, second) =
             (queue(&db, "\"BR002\"", Some("k")).await, queue(&db, "\"BR001\"", Some("k")).await);
-        assert!(broken_item(&db, first).await.item.broken_at < broken_item(&db, second).await.item.broken_at);
+        assert!(
+            broken_item(&db, first).await.item.unwrap().broken_at
+                < broken_item(&db, second).await.item.unwrap().broken_at
+        );
     }
 }
 

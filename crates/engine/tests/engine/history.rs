@@ -33,7 +33,7 @@ async fn it_is_bounded_by_count_and_by_age() {
     for _ in 0..3 {
         db.queue_numbered(10, 0).await;
         db.until_drained().await;
-        db.until_count("backroom.processed_batches", 0).await;
+        db.until_count("backroom.ended_batches", 0).await;
     }
     let kept = history(&db, ListHistory::default()).await.items;
     assert!((5..=20).contains(&kept.len()) && kept.iter().all(|item| item.id > 10), "{kept:?}");

@@ -22,7 +22,7 @@ async fn followers_say_what_blocks_them_and_run_in_order_after_a_requeue() {
 
     assert_eq!(db.count(&format!("backroom.items where state = 'blocked' and blocked_by = {head}")).await, 2);
     let request = ListItems { processor: "p".into(), state: ItemState::Blocked, ..Default::default() };
-    let listed = items::list(&mut *db.connection().await, &request).await.unwrap().items;
+    let listed = items::find(&mut *db.connection().await, &(&request).into()).await.unwrap().items;
     assert_eq!(listed.iter().map(|item| item.blocked_by).collect::<Vec<_>>(), [Some(head); 2]);
     let figures = db.figures().await;
     assert_eq!((figures.ready, figures.blocked, broken_item(&db, head).await.blocks), (0, 2, 2));

@@ -1,8 +1,8 @@
 //! Editing, requeueing and removing broken items.
 
-use backroom_engine::store::{broken, items};
-use backroom_model::ItemState;
-use backroom_model::operations::{BrokenFilter, ListItems, RequeueBrokenItems};
+use backroom_engine::store::{bulk, items};
+use backroom_model::operations::{FindItems, StartBulkAction};
+use backroom_model::{BulkVerb, ItemFilter, ItemState};
 use backroom_testkit::TestDatabase;
 
 use crate::support::*;
@@ -34,28 +34,32 @@ async fn ids_and_filters_touch_only_what_they_match() {
     db.until_state("broken", 6).await;
     node.shutdown().await;
 
-    let neither = RequeueBrokenItems { processor: "p".into(), ids: None, filter: None };
-    assert!(broken::requeue(&mut *db.connection().await, &neither).await.is_err());
+    let neither = StartBulkAction::new(BulkVerb::Requeue, Some("p".into()), ItemState::Broken);
+    assert!(bulk::start(&mut *db.connection().await, &neither, "cli:test").await.is_err());
     assert_eq!([remove(&db, &[]).await, remove(&db, &[1, 99]).await], [0, 1]);
-    assert_eq!(requeue(&db, BrokenFilter { key: Some("k2".into()), ..Default::default() }).await, 1);
+    assert_eq!(requeue(&db, ItemFilter { key: Some("k2".into()), ..Default::default() }).await, 1);
     assert_eq!(
-        requeue(&db, BrokenFilter { error_contains: Some("\"k3\"".into()), ..Default::default() }).await,
+        requeue(&db, ItemFilter { error_contains: Some("\"k3\"".into()), ..Default::default() }).await,
         1
     );
     assert_eq!(
-        requeue(&db, BrokenFilter { broken_before: Some(Default::default()), ..Default::default() }).await,
+        requeue(&db, ItemFilter { broken_before: Some(Default::default()), ..Default::default() }).await,
         0
     );
 
-    let mut request =
-        ListItems { processor: "p".into(), state: ItemState::Broken, cursor: None, limit: Some(2) };
+    let mut request = FindItems {
+        processor: Some("p".into()),
+        state: ItemState::Broken,
+        limit: Some(2),
+        ..Default::default()
+    };
     let mut pages = Vec::new();
     for _ in 0..2 {
-        let page = items::list(&mut *db.connection().await, &request).await.unwrap();
+        let page = items::find(&mut *db.connection().await, &request).await.unwrap();
         pages.push(page.items.iter().map(|item| item.id).collect::<Vec<_>>());
         request.cursor = page.next;
     }
     assert_eq!((pages, request.cursor), (vec![vec![4, 5], vec![6]], None));
-    assert_eq!(requeue(&db, BrokenFilter::default()).await, 3);
+    assert_eq!(requeue(&db, ItemFilter::default()).await, 3);
     assert_eq!(db.figures().await.ready, 5);
 }

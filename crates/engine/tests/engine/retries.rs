@@ -19,7 +19,7 @@ async fn waits_double_and_the_broken_item_keeps_each_attempt() {
     }
 
     let broken = broken_item(&db, id).await;
-    assert_eq!(broken.item.payload.unwrap().as_str(), r#"{"bad": true}"#);
+    assert_eq!(broken.item.unwrap().payload.unwrap().as_str(), r#"{"bad": true}"#);
     assert_eq!(broken.history.iter().map(|attempt| attempt.number).collect::<Vec<_>>(), [4, 3, 2, 1]);
     for attempt in broken.history {
         assert_eq!((&*attempt.node, &*attempt.error), ("north", "division by zero (SQLSTATE 22012)"));

@@ -3,12 +3,10 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
-use backroom_engine::store::broken;
+use backroom_engine::store::{bulk, items};
 use backroom_engine::{ActivityResult, Attempt, NodeBuilder, Payload};
-use backroom_model::BrokenItem;
-use backroom_model::operations::{
-    BrokenFilter, EditBrokenItem, GetBrokenItem, ListHistory, RemoveBrokenItems, RequeueBrokenItems,
-};
+use backroom_model::operations::{EditBrokenItem, GetItem, ListHistory, StartBulkAction};
+use backroom_model::{BulkAction, BulkVerb, ItemDetails, ItemFilter, ItemState};
 use backroom_testkit::{TestDatabase, until_equal};
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
@@ -76,30 +74,67 @@ pub async fn seen(db: &TestDatabase) -> Vec<i32> {
     db.value("select array(select (payload ->> 'n')::int from seen order by turn)").await
 }
 
-pub async fn broken_item(db: &TestDatabase, id: i64) -> BrokenItem {
+pub async fn details(db: &TestDatabase, id: i64) -> ItemDetails {
+    items::get(&mut *db.connection().await, &GetItem { processor: "p".into(), id }).await.unwrap()
+}
+
+pub async fn broken_item(db: &TestDatabase, id: i64) -> ItemDetails {
     db.until_count(&format!("backroom.broken_items where id = {id}"), 1).await;
-    broken::get(&mut *db.connection().await, &GetBrokenItem { processor: "p".into(), id }).await.unwrap()
+    details(db, id).await
 }
 
 pub async fn error_of(db: &TestDatabase, id: i64) -> String {
-    broken_item(db, id).await.item.error.unwrap()
+    broken_item(db, id).await.item.unwrap().error.unwrap()
 }
 
 /// Returns whether the payload changed.
 pub async fn edit_and_requeue(db: &TestDatabase, id: i64, payload: &str) -> bool {
     let request =
         EditBrokenItem { processor: "p".into(), id, payload: payload.parse().unwrap(), requeue: true };
-    broken::edit(&mut *db.connection().await, &request).await.unwrap().changed
+    items::edit(&mut *db.connection().await, &request).await.unwrap().changed
 }
 
-pub async fn requeue(db: &TestDatabase, filter: BrokenFilter) -> u64 {
-    let request = RequeueBrokenItems { processor: "p".into(), ids: None, filter: Some(filter) };
-    broken::requeue(&mut *db.connection().await, &request).await.unwrap().count
+/// A bulk action on all of `p`'s items in a state.
+pub fn on_all(verb: BulkVerb, state: ItemState) -> StartBulkAction {
+    StartBulkAction {
+        filter: Some(ItemFilter::default()),
+        ..StartBulkAction::new(verb, Some("p".into()), state)
+    }
+}
+
+pub fn on_ids(verb: BulkVerb, state: ItemState, ids: &[i64]) -> StartBulkAction {
+    StartBulkAction { ids: Some(ids.to_vec()), filter: None, ..on_all(verb, state) }
+}
+
+/// Does the first slice of a bulk action.
+pub async fn begin(db: &TestDatabase, request: &StartBulkAction) -> BulkAction {
+    let mut transaction = db.pool().begin().await.unwrap();
+    let action = bulk::start(&mut transaction, request, "cli:test").await.unwrap();
+    transaction.commit().await.unwrap();
+    action
+}
+
+/// Does the rest, whether or not a node is running.
+pub async fn finish(db: &TestDatabase, id: i64) -> BulkAction {
+    let mut connection = db.connection().await;
+    while let Some(pause) = bulk::advance(&mut connection, Some(id)).await.unwrap() {
+        tokio::time::sleep(pause).await;
+    }
+    bulk::get(&mut connection, id).await.unwrap()
+}
+
+pub async fn act(db: &TestDatabase, request: StartBulkAction) -> BulkAction {
+    finish(db, begin(db, &request).await.id).await
+}
+
+pub async fn requeue(db: &TestDatabase, filter: ItemFilter) -> u64 {
+    act(db, StartBulkAction { filter: Some(filter), ..on_all(BulkVerb::Requeue, ItemState::Broken) })
+        .await
+        .count
 }
 
 pub async fn remove(db: &TestDatabase, ids: &[i64]) -> u64 {
-    let request = RemoveBrokenItems { processor: "p".into(), ids: Some(ids.to_vec()), filter: None };
-    broken::remove(&mut *db.connection().await, &request).await.unwrap().count
+    act(db, on_ids(BulkVerb::Remove, ItemState::Broken, ids)).await.count
 }
 
 /// Waits until the node has sent this many more heartbeats, which is how a test lets time pass.
@@ -112,7 +147,9 @@ pub async fn after_heartbeats(db: &TestDatabase, beats: i64) {
 }
 
 pub async fn assert_nothing_left_behind(db: &TestDatabase) {
-    for table in ["blocked_keys", "failed_attempts", "large_payloads", "original_payloads"] {
+    db.run("update backroom.removed_items set removed_at = now() - interval '25h'; select backroom.trim()")
+        .await;
+    for table in ["removed_items", "blocked_keys", "failed_attempts", "large_payloads", "original_payloads"] {
         db.until_count(&format!("backroom.{table}"), 0).await;
     }
 }
@@ -122,5 +159,5 @@ pub async fn history(
     request: ListHistory,
 ) -> backroom_model::Page<backroom_model::ProcessedItem> {
     let request = ListHistory { processor: "p".into(), ..request };
-    backroom_engine::store::items::history(&mut *db.connection().await, &request).await.unwrap()
+    backroom_engine::store::history::list(&mut *db.connection().await, &request).await.unwrap()
 }

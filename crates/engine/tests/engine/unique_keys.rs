@@ -1,8 +1,7 @@
 //! Unique keys drop a duplicate of an unfinished item.
 
-use backroom_engine::store::broken;
 use backroom_engine::{Database, NewItem, enqueue, enqueue_many};
-use backroom_model::operations::{BrokenFilter, RequeueBrokenItems};
+use backroom_model::{BulkVerb, ItemState};
 use backroom_testkit::TestDatabase;
 use futures::future::join_all;
 use serde_json::json;
@@ -47,9 +46,7 @@ async fn a_requeued_item_that_meets_a_newer_twin_says_so_and_the_rest_go_on() {
     node.shutdown().await;
     let twin = enqueue(db.pool(), "p", item("a", false)).await.unwrap().unwrap();
 
-    let request =
-        RequeueBrokenItems { processor: "p".into(), ids: None, filter: Some(BrokenFilter::default()) };
-    let affected = broken::requeue(&mut *db.connection().await, &request).await.unwrap();
+    let affected = act(&db, on_all(BulkVerb::Requeue, ItemState::Broken)).await;
     assert_eq!((affected.count, affected.duplicates), (1, 1));
     assert_eq!(
         error_of(&db, ids[0].unwrap()).await,

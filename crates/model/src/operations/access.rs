@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{About, Operation};
+use super::{About, Operation, Subject};
 use crate::Permission::Administer;
 use crate::{AuditEntry, Page, Role, Token, User};
 
@@ -31,19 +31,13 @@ impl Operation for CreateToken {
     fn summary(&self, _: &Issued) -> String {
         format!("Created the {} token \"{}\".", self.role, self.name)
     }
+
+    fn subject(&self) -> Option<Subject> {
+        Some(Subject::new("token", &self.name))
+    }
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct ListTokens {
-    pub cursor: Option<String>,
-    pub limit: Option<u32>,
-}
-
-impl Operation for ListTokens {
-    type Reply = Page<Token>;
-    const ABOUT: About = About::get("list-tokens", Administer, "/tokens");
-}
+listing!(ListTokens => Token, About::get("list-tokens", Administer, "/tokens"));
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -57,6 +51,10 @@ impl Operation for RevokeToken {
 
     fn summary(&self, removed: &Removed) -> String {
         format!("Revoked the token \"{}\".", removed.name)
+    }
+
+    fn subject(&self) -> Option<Subject> {
+        Some(Subject::new("token", &self.name))
     }
 }
 
@@ -76,16 +74,26 @@ impl Operation for InviteUser {
     }
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+listing!(ListUsers => User, About::get("list-users", Administer, "/users"));
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct ListUsers {
-    pub cursor: Option<String>,
-    pub limit: Option<u32>,
+pub struct SetUserRole {
+    pub name: String,
+    pub role: Role,
 }
 
-impl Operation for ListUsers {
-    type Reply = Page<User>;
-    const ABOUT: About = About::get("list-users", Administer, "/users");
+impl Operation for SetUserRole {
+    type Reply = User;
+    const ABOUT: About = About::post("set-user-role", Administer, "/users/{name}/role");
+
+    fn summary(&self, user: &User) -> String {
+        format!("\"{}\" is now an {}.", user.name, user.role)
+    }
+
+    fn subject(&self) -> Option<Subject> {
+        Some(Subject::new("user", &self.name))
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -101,17 +109,16 @@ impl Operation for RemoveUser {
     fn summary(&self, removed: &Removed) -> String {
         format!("Removed the user \"{}\" and ended their sessions.", removed.name)
     }
+
+    fn subject(&self) -> Option<Subject> {
+        Some(Subject::new("user", &self.name))
+    }
 }
 
-/// Lists the audit log, newest first.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct ListAudit {
-    pub cursor: Option<String>,
-    pub limit: Option<u32>,
-}
-
-impl Operation for ListAudit {
-    type Reply = Page<AuditEntry>;
-    const ABOUT: About = About::get("list-audit", Administer, "/audit");
-}
+listing!(
+    /// The audit log, newest first.
+    ListAudit {
+        /// Words that must each be in the actor, the operation, the summary or the changes.
+        search: Option<String>,
+    } => AuditEntry, About::get("list-audit", Administer, "/audit")
+);

@@ -1,12 +1,11 @@
-//! Operations on items: queueing, listing, and mending broken ones.
+//! Operations on items: queueing, finding, exporting and editing.
 
-use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::{About, Operation};
+use super::{About, Chunk, Operation};
 use crate::Permission::{Operate, Queue, Read};
 use crate::text::counted;
-use crate::{BrokenItem, Item, ItemState, NewItem, Page, Payload, ProcessedItem};
+use crate::{Cause, Item, ItemDetails, ItemState, NewItem, Page, Payload, ProcessedItem};
 
 /// Queues all of the items or none. Over REST, the body is `items`, or a single item.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -28,47 +27,105 @@ pub struct Queued {
 impl Operation for Enqueue {
     type Reply = Queued;
     const ABOUT: About = About::post("enqueue", Queue, "/queue-processors/{processor}/items");
+
+    fn summary(&self, queued: &Queued) -> String {
+        match queued.id {
+            Some(id) => format!("Queued item {id}."),
+            None => format!("Queued {}.", counted(queued.ids.iter().flatten().count() as u64, "item")),
+        }
+    }
 }
 
+listing!(
+    /// A search stops after a moment, so a short page can have a `next`.
+    ListItems {
+        processor: String,
+        #[serde(default)]
+        state: ItemState,
+        search: Option<String>,
+    } => Item, About::get("list-items", Read, "/queue-processors/{processor}/items")
+);
+
+listing!(
+    ListBrokenItems {
+        processor: String,
+        search: Option<String>,
+        cause: Option<i64>,
+    } => Item, About::get("list-broken-items", Read, "/queue-processors/{processor}/broken-items")
+);
+
+listing!(
+    /// As [`ListItems`], for one processor or for all.
+    FindItems {
+        processor: Option<String>,
+        #[serde(default)]
+        state: ItemState,
+        search: Option<String>,
+        cause: Option<i64>,
+    } => Item, About::get("find-items", Read, "/items")
+);
+
+impl From<&ListItems> for FindItems {
+    fn from(request: &ListItems) -> Self {
+        let ListItems { processor, state, search, cursor, limit } = request.clone();
+        Self { processor: Some(processor), state, search, cause: None, cursor, limit }
+    }
+}
+
+impl From<&ListBrokenItems> for FindItems {
+    fn from(request: &ListBrokenItems) -> Self {
+        let ListBrokenItems { processor, search, cause, cursor, limit } = request.clone();
+        Self { processor: Some(processor), state: ItemState::Broken, search, cause, cursor, limit }
+    }
+}
+
+listing!(
+    /// The causes of one processor or of all, or the one with this `id`, largest first.
+    ListCauses {
+        processor: Option<String>,
+        id: Option<i64>,
+    } => Cause, About::get("list-causes", Read, "/causes")
+);
+
+named! {
+    #[derive(Default)]
+    pub enum ExportFormat {
+        #[default]
+        JsonLines = "jsonl",
+        Csv = "csv",
+    }
+}
+
+/// The items that [`FindItems`] would list, with their whole payloads.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct ListItems {
-    pub processor: String,
+pub struct ExportItems {
+    pub processor: Option<String>,
     #[serde(default)]
     pub state: ItemState,
+    pub search: Option<String>,
+    pub cause: Option<i64>,
+    #[serde(default)]
+    pub format: ExportFormat,
     pub cursor: Option<String>,
-    pub limit: Option<u32>,
 }
 
-impl Operation for ListItems {
-    type Reply = Page<Item>;
-    const ABOUT: About = About::get("list-items", Read, "/queue-processors/{processor}/items");
+impl Operation for ExportItems {
+    type Reply = Chunk;
+    const ABOUT: About = About::download("export-items", Read, "/items/export");
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct ListBrokenItems {
-    pub processor: String,
-    pub cursor: Option<String>,
-    pub limit: Option<u32>,
-}
-
-impl Operation for ListBrokenItems {
-    type Reply = Page<Item>;
-    const ABOUT: About = About::get("list-broken-items", Read, "/queue-processors/{processor}/broken-items");
-}
-
+/// An item in any state, or in the history.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct GetBrokenItem {
+pub struct GetItem {
     pub processor: String,
     pub id: i64,
 }
 
-impl Operation for GetBrokenItem {
-    type Reply = BrokenItem;
-    const ABOUT: About =
-        About::get("get-broken-item", Read, "/queue-processors/{processor}/broken-items/{id}");
+impl Operation for GetItem {
+    type Reply = ItemDetails;
+    const ABOUT: About = About::get("get-item", Read, "/queue-processors/{processor}/items/{id}");
 }
 
 /// Replaces a broken item's payload. The one that it was queued with is kept.
@@ -104,81 +161,6 @@ impl Operation for EditBrokenItem {
     }
 }
 
-/// Matches the broken items that meet every condition given. An empty filter matches all.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct BrokenFilter {
-    pub key: Option<String>,
-    pub error_contains: Option<String>,
-    pub broken_before: Option<DateTime<Utc>>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Affected {
-    pub count: u64,
-    /// Items that stay broken, because a newer item has their unique key.
-    #[serde(default, skip_serializing_if = "is_zero")]
-    pub duplicates: u64,
-}
-
-fn is_zero(count: &u64) -> bool {
-    *count == 0
-}
-
-/// Gives broken items fresh attempts. It takes either `ids` or a `filter`.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct RequeueBrokenItems {
-    pub processor: String,
-    pub ids: Option<Vec<i64>>,
-    pub filter: Option<BrokenFilter>,
-}
-
-impl Operation for RequeueBrokenItems {
-    type Reply = Affected;
-    const ABOUT: About =
-        About::post("requeue-broken-items", Operate, "/queue-processors/{processor}/broken-items/requeue");
-
-    fn summary(&self, affected: &Affected) -> String {
-        affected.summary("Requeued", self.ids.as_deref())
-    }
-}
-
-/// Deletes broken items, which lets the items behind them run. It takes either `ids` or a `filter`.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct RemoveBrokenItems {
-    pub processor: String,
-    pub ids: Option<Vec<i64>>,
-    pub filter: Option<BrokenFilter>,
-}
-
-impl Operation for RemoveBrokenItems {
-    type Reply = Affected;
-    const ABOUT: About =
-        About::post("remove-broken-items", Operate, "/queue-processors/{processor}/broken-items/remove");
-
-    fn summary(&self, affected: &Affected) -> String {
-        affected.summary("Removed", self.ids.as_deref())
-    }
-}
-
-impl Affected {
-    fn summary(&self, verb: &str, ids: Option<&[i64]>) -> String {
-        let mut text = format!("{verb} {}.", counted(self.count, "item"));
-        if self.duplicates > 0 {
-            text += &format!(
-                " Left {} broken: a newer item has the unique key.",
-                counted(self.duplicates, "item")
-            );
-        }
-        match ids.map_or(0, |ids| (ids.len() as u64).saturating_sub(self.count + self.duplicates)) {
-            0 => text,
-            others => format!("{text} Skipped {}: not broken in this processor.", counted(others, "id")),
-        }
-    }
-}
-
 /// Stops a running item, or one that is about to run, and breaks it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -202,18 +184,11 @@ impl Operation for CancelItem {
     }
 }
 
-/// Lists recently processed items, newest first: all, or those with this `id` or `key`.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct ListHistory {
-    pub processor: String,
-    pub id: Option<i64>,
-    pub key: Option<String>,
-    pub cursor: Option<String>,
-    pub limit: Option<u32>,
-}
-
-impl Operation for ListHistory {
-    type Reply = Page<ProcessedItem>;
-    const ABOUT: About = About::get("list-history", Read, "/queue-processors/{processor}/history");
-}
+listing!(
+    /// Recently processed items, newest first: all, or those with this `id` or `key`.
+    ListHistory {
+        processor: String,
+        id: Option<i64>,
+        key: Option<String>,
+    } => ProcessedItem, About::get("list-history", Read, "/queue-processors/{processor}/history")
+);

@@ -1,24 +1,56 @@
 //! Everything that can be asked of Backroom. REST, the command line and the console all send these.
 
+/// Declares an operation that lists things a page at a time, with any further fields of its request.
+macro_rules! listing {
+    (
+        $(#[$note:meta])* $request:ident $({ $($(#[$field_note:meta])* $field:ident: $kind:ty,)* })?
+        => $item:ty, $about:expr
+    ) => {
+        $(#[$note])*
+        #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+        #[serde(deny_unknown_fields)]
+        pub struct $request {
+            $($($(#[$field_note])* pub $field: $kind,)*)?
+            pub cursor: Option<String>,
+            pub limit: Option<u32>,
+        }
+
+        impl Operation for $request {
+            type Reply = Page<$item>;
+            const ABOUT: About = $about;
+        }
+    };
+}
+
 mod access;
+mod alerts;
+mod bulk;
 mod items;
+mod nodes;
 mod queue_processors;
 mod rules;
+mod traces;
 
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 pub use access::*;
+pub use alerts::*;
+pub use bulk::*;
 pub use items::*;
+pub use nodes::*;
 pub use queue_processors::*;
 pub use rules::*;
+pub use traces::*;
 
-use crate::Permission;
+use crate::{Change, Permission, RuleKind};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Method {
     Get,
     Post,
+    /// A GET whose replies are the [`Chunk`]s of one file.
+    Download,
 }
 
 /// How an operation is reached and who may use it.
@@ -40,9 +72,13 @@ impl About {
         Self { name, permission, method: Method::Post, path }
     }
 
+    const fn download(name: &'static str, permission: Permission, path: &'static str) -> Self {
+        Self { name, permission, method: Method::Download, path }
+    }
+
     /// Changes are audited. Reading and queueing are not.
     pub fn is_audited(&self) -> bool {
-        self.method == Method::Post && self.permission != Permission::Queue
+        self.method == Method::Post && !matches!(self.permission, Permission::Queue | Permission::Read)
     }
 }
 
@@ -54,10 +90,55 @@ pub trait Operation: Serialize + DeserializeOwned + Send + Sync + 'static {
     fn summary(&self, _reply: &Self::Reply) -> String {
         String::new()
     }
+
+    /// What it changes. The audit log keeps how that differs afterwards.
+    fn subject(&self) -> Option<Subject> {
+        None
+    }
+
+    /// What it changed, where no one subject tells that.
+    fn changes(&self, _reply: &Self::Reply) -> Vec<Change> {
+        Vec::new()
+    }
+
+    /// What it adds to the life-cycle events of rules, which everyone may read.
+    fn events(&self, reply: &Self::Reply) -> Vec<(Subject, String)> {
+        let has_events = |subject: &Subject| subject.kind == RuleKind::QueueProcessor.as_str();
+        self.subject().into_iter().filter(has_events).map(|subject| (subject, self.summary(reply))).collect()
+    }
+}
+
+/// A rule, a user or another thing that `backroom.state_of` knows.
+pub struct Subject {
+    pub kind: &'static str,
+    pub name: String,
+}
+
+impl Subject {
+    fn new(kind: &'static str, name: &str) -> Self {
+        Self { kind, name: name.to_owned() }
+    }
+
+    fn processor(name: &str) -> Self {
+        Self::new(RuleKind::QueueProcessor.as_str(), name)
+    }
+}
+
+/// The reply of a change that has nothing to add.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Done {}
+
+/// A part of a file.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Chunk {
+    pub file_name: String,
+    pub text: String,
+    /// The `cursor` of the next part, if there is one.
+    pub next: Option<String>,
 }
 
 /// The reply of an operation that was called by name.
-#[derive(Clone, Debug, Serialize, serde::Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Answer {
     pub reply: crate::Payload,
     pub summary: String,

@@ -1,23 +1,13 @@
-//! Operations on queue processors and their nodes.
+//! Operations on queue processors.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{About, Operation, Overrides};
-use crate::Permission::{Operate, Read};
-use crate::{LiveNode, Page, QueueProcessor, Span};
+use super::{About, Done, Operation, Overrides, Subject};
+use crate::Permission::{Administer, Operate, Read};
+use crate::{Chart, ChartRange, DataFlow, Page, QueueProcessor, QueueProcessorRule, Span};
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct ListQueueProcessors {
-    pub cursor: Option<String>,
-    pub limit: Option<u32>,
-}
-
-impl Operation for ListQueueProcessors {
-    type Reply = Page<QueueProcessor>;
-    const ABOUT: About = About::get("list-queue-processors", Read, "/queue-processors");
-}
+listing!(ListQueueProcessors => QueueProcessor, About::get("list-queue-processors", Read, "/queue-processors"));
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -51,6 +41,10 @@ impl Operation for EnableQueueProcessor {
     fn summary(&self, _: &Enabled) -> String {
         format!("Enabled \"{}\".", self.processor)
     }
+
+    fn subject(&self) -> Option<Subject> {
+        Some(Subject::processor(&self.processor))
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -68,6 +62,10 @@ impl Operation for DisableQueueProcessor {
 
     fn summary(&self, _: &Enabled) -> String {
         format!("Disabled \"{}\". Running items finish, and new ones are kept.", self.processor)
+    }
+
+    fn subject(&self) -> Option<Subject> {
+        Some(Subject::processor(&self.processor))
     }
 }
 
@@ -89,6 +87,10 @@ impl Operation for OverrideQueueProcessor {
     fn summary(&self, reply: &Overrides) -> String {
         reply.summary(&self.processor)
     }
+
+    fn subject(&self) -> Option<Subject> {
+        Some(Subject::processor(&self.processor))
+    }
 }
 
 /// Ends the overrides of these `keys`, or all.
@@ -105,6 +107,10 @@ impl Operation for ResetQueueProcessor {
 
     fn summary(&self, reply: &Overrides) -> String {
         reply.summary(&self.processor)
+    }
+
+    fn subject(&self) -> Option<Subject> {
+        Some(Subject::processor(&self.processor))
     }
 }
 
@@ -135,6 +141,10 @@ impl Operation for StopQueueProcessor {
         let place = place(self.node.as_deref());
         format!("Stopped \"{}\" on {place}. Running items finish, and new ones are kept.", self.processor)
     }
+
+    fn subject(&self) -> Option<Subject> {
+        Some(Subject::processor(&self.processor))
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -151,16 +161,77 @@ impl Operation for StartQueueProcessor {
     fn summary(&self, _: &Stopped) -> String {
         format!("Started \"{}\" on {}.", self.processor, place(self.node.as_deref()))
     }
+
+    fn subject(&self) -> Option<Subject> {
+        Some(Subject::processor(&self.processor))
+    }
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+/// Declares a processor outside any rule set. With `sql` or `http`, it declares the rule's activity too.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct ListNodes {
-    pub cursor: Option<String>,
-    pub limit: Option<u32>,
+pub struct CreateQueueProcessor {
+    pub name: String,
+    #[serde(default)]
+    pub rule: QueueProcessorRule,
+    pub sql: Option<String>,
+    pub http: Option<String>,
 }
 
-impl Operation for ListNodes {
-    type Reply = Page<LiveNode>;
-    const ABOUT: About = About::get("list-nodes", Read, "/nodes");
+impl Operation for CreateQueueProcessor {
+    type Reply = QueueProcessor;
+    const ABOUT: About = About::post("create-queue-processor", Administer, "/queue-processors");
+
+    fn summary(&self, _: &QueueProcessor) -> String {
+        format!("Created \"{}\".", self.name)
+    }
+
+    fn subject(&self) -> Option<Subject> {
+        Some(Subject::processor(&self.name))
+    }
+}
+
+/// Drops a processor that is in no rule set. Its items are kept.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct DropQueueProcessor {
+    pub processor: String,
+}
+
+impl Operation for DropQueueProcessor {
+    type Reply = Done;
+    const ABOUT: About =
+        About::post("drop-queue-processor", Administer, "/queue-processors/{processor}/drop");
+
+    fn summary(&self, _: &Done) -> String {
+        format!("Dropped \"{}\". It is listed for as long as it has items.", self.processor)
+    }
+
+    fn subject(&self) -> Option<Subject> {
+        Some(Subject::processor(&self.processor))
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct GetDataFlow {
+    pub processor: String,
+}
+
+impl Operation for GetDataFlow {
+    type Reply = DataFlow;
+    const ABOUT: About = About::get("get-data-flow", Read, "/queue-processors/{processor}/data-flow");
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct GetChart {
+    pub processor: String,
+    #[serde(default)]
+    pub range: ChartRange,
+}
+
+impl Operation for GetChart {
+    type Reply = Chart;
+    const ABOUT: About = About::get("get-chart", Read, "/queue-processors/{processor}/chart");
 }

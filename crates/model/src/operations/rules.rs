@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{About, Operation};
+use super::{About, Operation, Subject};
 use crate::Permission::{Administer, Operate, Read};
-use crate::{Override, Page, RuleChange, Rules, Setting, Span};
+use crate::{Change, Override, Page, RuleChange, RuleKind, Rules, Setting, Span};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -39,6 +39,28 @@ impl Operation for ApplyRules {
             _ => changes.iter().map(describe).collect::<Vec<_>>().join("\n"),
         }
     }
+
+    fn changes(&self, rules: &Vec<RuleChange>) -> Vec<Change> {
+        let keys = self.done(rules).iter().flat_map(|rule| rule.keys.iter().map(move |key| (rule, key)));
+        keys.map(|(rule, key)| Change {
+            subject: format!("{} {}", rule.kind, rule.name),
+            key: key.key.clone(),
+            before: key.from.clone(),
+            after: key.to.clone(),
+        })
+        .collect()
+    }
+
+    fn events(&self, rules: &Vec<RuleChange>) -> Vec<(Subject, String)> {
+        let processors = self.done(rules).iter().filter(|rule| rule.kind == RuleKind::QueueProcessor);
+        processors.map(|rule| (Subject::processor(&rule.name), rule.describe(true))).collect()
+    }
+}
+
+impl ApplyRules {
+    fn done<'a>(&self, changes: &'a [RuleChange]) -> &'a [RuleChange] {
+        if self.mode == ApplyMode::DryRun { &[] } else { changes }
+    }
 }
 
 /// The declared rules: those of one set, or all.
@@ -70,17 +92,18 @@ impl Overrides {
     }
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct ListSettings {
-    pub cursor: Option<String>,
-    pub limit: Option<u32>,
+/// An activity, without what it runs.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ListedActivity {
+    pub name: String,
+    /// `sql`, `http`, `email`, `command` or `rust`.
+    pub kind: String,
+    pub description: Option<String>,
+    pub allow_by_name: bool,
 }
 
-impl Operation for ListSettings {
-    type Reply = Page<Setting>;
-    const ABOUT: About = About::get("list-settings", Read, "/settings");
-}
+listing!(ListActivities => ListedActivity, About::get("list-activities", Read, "/activities"));
+listing!(ListSettings => Setting, About::get("list-settings", Read, "/settings"));
 
 /// Overrides a declared setting's value.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -99,6 +122,10 @@ impl Operation for SetSetting {
     fn summary(&self, reply: &Overrides) -> String {
         reply.summary(&self.name)
     }
+
+    fn subject(&self) -> Option<Subject> {
+        Some(Subject::new(RuleKind::Setting.as_str(), &self.name))
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -113,5 +140,9 @@ impl Operation for ResetSetting {
 
     fn summary(&self, reply: &Overrides) -> String {
         reply.summary(&self.name)
+    }
+
+    fn subject(&self) -> Option<Subject> {
+        Some(Subject::new(RuleKind::Setting.as_str(), &self.name))
     }
 }

@@ -64,6 +64,9 @@ pub enum RuleKind {
 }
 
 impl RuleKind {
+    /// The kinds that can be traced, and are log categories.
+    pub const WATCHABLE: [Self; 1] = [Self::QueueProcessor];
+
     /// Its name in a rules file and in the database.
     pub fn as_str(self) -> &'static str {
         match self {

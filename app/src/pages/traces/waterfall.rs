@@ -1,0 +1,70 @@
+//! One attempt of a trace: a line that opens into its wait, its steps and its log on one time axis.
+
+use backroom_model::text::{counted, cut, duration};
+use backroom_model::{AttemptOutcome, TraceEvent, TraceStep};
+use leptos::prelude::*;
+
+use crate::paths;
+use crate::widgets::*;
+
+/// A wait of an hour must not leave a step of a millisecond with no width, so it gets at most this part.
+const WIDEST_WAIT: f64 = 0.25;
+
+pub(super) fn event(event: TraceEvent, processor: &str) -> AnyView {
+    let took = event.steps.last().map_or(0.0, |last| last.start + last.seconds).max(1e-6);
+    let wait = (event.waited / (event.waited + took)).min(WIDEST_WAIT);
+    let bar = |class: &'static str, left: f64, width: f64| {
+        view! { <span class=class style=format!("left:{:.1}%;width:{:.1}%", left * 100.0, width * 100.0)></span> }.into_any()
+    };
+    let place = |seconds: f64| wait + seconds / took * (1.0 - wait);
+    let step_bar = |(index, step): (usize, &TraceStep)| {
+        bar(["step", "step other"][index % 2], place(step.start), step.seconds / took * (1.0 - wait))
+    };
+    let line = |name: AnyView, bar: AnyView, length: String| {
+        group("waterfall-line", vec![name, group("bars", vec![bar]), text("figure", length)])
+    };
+
+    let steps = event.steps.iter().enumerate().map(|(index, step)| {
+        (step.start, line(text("", &step.name), step_bar((index, step)), duration(step.seconds)))
+    });
+    let log = event.log.iter().map(|(at, text)| {
+        (*at, line(code(text), bar("log", place(*at), 0.0), format!("at {}", duration(*at))))
+    });
+    let mut lines: Vec<(f64, AnyView)> = steps.chain(log).collect();
+    lines.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let shared = (event.shared_with > 0)
+        .then(|| format!(" It shared these steps with {}.", counted(event.shared_with.into(), "other item")));
+    let (tone, outcome) = match event.outcome {
+        AttemptOutcome::Processed => (Tone::Good, "Processed"),
+        AttemptOutcome::Retrying => (Tone::Warn, "Retrying"),
+        AttemptOutcome::Later => (Tone::Waiting, "Later"),
+        AttemptOutcome::Broken => (Tone::Bad, "Broken"),
+    };
+    let bars =
+        [bar("wait", 0.0, wait)].into_iter().chain(event.steps.iter().enumerate().map(step_bar)).collect();
+    view! {
+        <details class="event">
+            <summary>
+                {text("muted", event.started_at.to_rfc3339().get(11..19).unwrap_or_default())}
+                <strong>{format!("Item {}", event.item)}</strong>
+                {text("muted", cut(event.key.as_deref().unwrap_or_default(), 40))}
+                {text("muted", &event.node)}
+                <span>{badge(tone, outcome)}</span>
+                {group("bars", bars)}
+                {text("figure", duration(took))}
+            </summary>
+            <div class="stack">
+                {event.error.as_ref().map(|error| text("error-text", error))}
+                <div>
+                    {line(text("", "Wait in line"), bar("wait", 0.0, wait), duration(event.waited))}
+                    {lines.into_iter().map(|(_, line)| line).collect_view()}
+                </div>
+                <p class="muted">
+                    {link(&paths::item(processor, event.item), "Open the item")}
+                    {format!(". Attempt {}, at {}.{}", event.attempt, event.started_at, shared.unwrap_or_default())}
+                </p>
+            </div>
+        </details>
+    }
+    .into_any()
+}

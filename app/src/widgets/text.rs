@@ -1,0 +1,75 @@
+//! Small pieces of text and the boxes around them.
+
+use leptos::prelude::*;
+
+use crate::visit::Console;
+
+pub(crate) fn text(class: &'static str, text: impl Into<String>) -> AnyView {
+    view! { <span class=class>{text.into()}</span> }.into_any()
+}
+
+pub(crate) fn plain(words: impl Into<String>) -> AnyView {
+    words.into().into_any()
+}
+
+pub(crate) fn code(text: impl Into<String>) -> AnyView {
+    view! { <code>{text.into()}</code> }.into_any()
+}
+
+pub(crate) fn note(text: impl Into<String>) -> AnyView {
+    view! { <p class="muted">{text.into()}</p> }.into_any()
+}
+
+pub(crate) fn link(path: &str, label: impl Into<String>) -> AnyView {
+    view! { <a href=Console::get().url(path)>{label.into()}</a> }.into_any()
+}
+
+pub(crate) fn group(class: &'static str, parts: Vec<AnyView>) -> AnyView {
+    view! { <div class=class>{parts}</div> }.into_any()
+}
+
+pub(crate) fn nothing() -> AnyView {
+    ().into_any()
+}
+
+/// A part that is built again whenever what it reads changes.
+pub(crate) fn changing(build: impl Fn() -> AnyView + Send + Sync + 'static) -> AnyView {
+    (Box::new(build) as Box<dyn Fn() -> AnyView + Send + Sync>).into_any()
+}
+
+pub(crate) fn facts(facts: Vec<(&'static str, AnyView)>) -> AnyView {
+    let fact =
+        |(label, value): (&'static str, AnyView)| view! { <div><dt>{label}</dt><dd>{value}</dd></div> };
+    view! { <dl class="facts">{facts.into_iter().map(fact).collect_view()}</dl> }.into_any()
+}
+
+/// A table, a toolbar or a list among its parts runs from edge to edge.
+pub(crate) fn card(title: impl Into<String>, beside_title: AnyView, parts: Vec<AnyView>) -> AnyView {
+    let title = title.into();
+    view! {
+        <section class="card titled" aria-label=title.clone()>
+            <div class="card-head"><h2>{title.clone()}</h2>{beside_title}</div>
+            {parts}
+        </section>
+    }
+    .into_any()
+}
+
+/// Whether a change of height would move something under the pointer, the keyboard or a selection.
+/// The user's own action shows at once all the same.
+pub(crate) fn must_hold_still(console: Console) -> bool {
+    console.is_hydrated.get_untracked()
+        && console.notice.read_untracked().is_none()
+        && crate::keys::find(":is(.steady, tbody):hover, .steady :focus-visible, .choice :checked").is_some()
+}
+
+/// Follows `value`, except while the page must hold still.
+pub(crate) fn steady<T: Clone + PartialEq + Send + Sync + 'static>(
+    value: impl Fn() -> T + Send + Sync + 'static,
+) -> Memo<T> {
+    let console = Console::get();
+    Memo::new(move |shown: Option<&T>| {
+        let value = value();
+        shown.filter(|_| must_hold_still(console)).cloned().unwrap_or(value)
+    })
+}

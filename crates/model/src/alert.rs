@@ -1,0 +1,143 @@
+//! Alerts, in words that say what is wrong and what to do.
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+
+use crate::text::{age, counted, cut};
+
+named! {
+    /// The gravest come first.
+    pub enum AlertKind {
+        LostNode = "lost_node",
+        NoNode = "no_node",
+        Outage = "outage",
+        NewCause = "new_cause",
+        RisingBroken = "rising_broken",
+        OldBacklog = "old_backlog",
+        GrowingBacklog = "growing_backlog",
+        SlowItem = "slow_item",
+        LeftStopped = "left_stopped",
+        OldTransaction = "old_transaction",
+    }
+}
+
+impl AlertKind {
+    /// Its name, and the words before its threshold.
+    pub fn words(self) -> (&'static str, &'static str) {
+        match self {
+            Self::LostNode => ("Lost node", "Shown until it is replaced, or for"),
+            Self::NoNode => ("No node", "No node has been able to run it for"),
+            Self::Outage => ("Outage", "Its activity has been out of reach for"),
+            Self::NewCause => ("New cause of failure", "Shown until its items are mended, or for"),
+            Self::RisingBroken => ("Rising broken count", "Items that broke within five minutes reach"),
+            Self::OldBacklog => ("Old backlog", "The oldest ready item has waited for"),
+            Self::GrowingBacklog => ("Growing backlog", "A backlog of 100 or more has grown for"),
+            Self::SlowItem => ("Slow item", "An attempt has run for"),
+            Self::LeftStopped => ("Left stopped", "An operator has kept it stopped or disabled for"),
+            Self::OldTransaction => {
+                ("Old open transaction", "A transaction in the database has been open for")
+            }
+        }
+    }
+
+    pub fn is_about_processors(self) -> bool {
+        !matches!(self, Self::LostNode | Self::OldTransaction)
+    }
+
+    pub fn advice(self) -> &'static str {
+        match self {
+            Self::LostNode => {
+                "Its work has gone to other nodes, if there are any. Find out why it died, and start it again."
+            }
+            Self::NoNode => {
+                "Start a node of that type that has the activity, or change node_type. Items are kept."
+            }
+            Self::Outage => {
+                "Bring the receiver back. The processor then goes on by itself, with no attempt used."
+            }
+            Self::NewCause | Self::RisingBroken => {
+                "Fix the cause or the payloads, try one item, then requeue the rest."
+            }
+            Self::OldBacklog | Self::GrowingBacklog => {
+                "The data flow says what limits it, and what would help."
+            }
+            Self::SlowItem => "See what it is waiting for, and cancel it if it is stuck.",
+            Self::LeftStopped => {
+                "Let it run again, or set enabled = false in its rules file if this is meant."
+            }
+            Self::OldTransaction => {
+                "It keeps finished items from being vacuumed. Have its owner end it, or use pg_terminate_backend."
+            }
+        }
+    }
+
+    /// `amount` and `detail` are what `backroom.alert_conditions` gives for this kind.
+    pub fn message(self, processor: &str, subject: &str, amount: f64, detail: &str, lasted: f64) -> String {
+        let (items, lasted) = (counted(amount as u64, "item"), age(lasted));
+        match self {
+            Self::LostNode => format!("Node \"{subject}\" ({detail}) stopped answering."),
+            Self::NoNode => format!(
+                "No {detail} node has been able to run \"{processor}\" for {lasted}, with {items} waiting."
+            ),
+            Self::Outage => format!("\"{processor}\" has been paused for {lasted}: {}", cut(detail, 300)),
+            Self::NewCause => format!("{items} broke in \"{processor}\": {}", cut(detail, 300)),
+            Self::RisingBroken => format!("{items} broke in \"{processor}\" within five minutes."),
+            Self::OldBacklog => {
+                format!("The oldest ready item of \"{processor}\" has waited for {}.", age(amount))
+            }
+            Self::GrowingBacklog => {
+                format!("The backlog of \"{processor}\" has grown from {detail} to {items}.")
+            }
+            Self::SlowItem => {
+                format!("Item {detail} of \"{processor}\" has been running for {}.", age(amount))
+            }
+            Self::LeftStopped => {
+                format!("\"{processor}\" has been {detail} for {lasted}, with {items} waiting.")
+            }
+            Self::OldTransaction => {
+                format!("Database process {amount} ({detail}) has had a transaction open for {lasted}.")
+            }
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Alert {
+    pub id: i64,
+    pub kind: AlertKind,
+    pub processor: Option<String>,
+    /// The id of the cause or of the item that it is about.
+    pub about: Option<i64>,
+    pub message: String,
+    pub advice: String,
+    pub raised_at: DateTime<Utc>,
+    pub cleared_at: Option<DateTime<Utc>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AlertThreshold {
+    pub kind: AlertKind,
+    /// Null for the one that holds wherever a processor has none of its own.
+    pub processor: Option<String>,
+    pub enabled: bool,
+    /// A length of time, or for `rising_broken` a number of items.
+    pub threshold: String,
+}
+
+named! {
+    #[derive(Default)]
+    pub enum Sends {
+        #[default]
+        Alerts = "alerts",
+        Heartbeat = "heartbeat",
+    }
+}
+
+/// An HTTP or email activity through which alerts, or a heartbeat, go out.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AlertChannel {
+    pub activity: String,
+    pub sends: Sends,
+    pub last_sent_at: Option<DateTime<Utc>>,
+    pub last_error: Option<String>,
+}

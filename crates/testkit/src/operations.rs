@@ -1,0 +1,144 @@
+//! Every operation, with a request that succeeds, the roles that may send it, and whether it is audited.
+//!
+//! It is written out apart from the registry, so that a wrong permission there fails a test.
+
+use backroom_engine::store::bulk;
+use backroom_model::operations::StartBulkAction;
+use backroom_model::{BulkVerb, ItemState, Role};
+
+use crate::TestDatabase;
+
+pub struct Case {
+    pub name: &'static str,
+    /// As JSON, with the fields of its path. Any payload in it is the text `private`.
+    pub request: &'static str,
+    pub roles: &'static [Role],
+    pub is_audited: bool,
+}
+
+type Access = (&'static [Role], bool);
+
+const READ: Access = (&[Role::Observer, Role::Operator, Role::Administrator], false);
+const QUEUE: Access = (&[Role::Producer, Role::Operator, Role::Administrator], false);
+const OPERATE: Access = (&[Role::Operator, Role::Administrator], true);
+const INSPECT: Access = (&[Role::Administrator], false);
+const ADMINISTER: Access = (&[Role::Administrator], true);
+
+const fn case(name: &'static str, (roles, is_audited): Access, request: &'static str) -> Case {
+    Case { name, request, roles, is_audited }
+}
+
+const PROCESSOR: &str = r#"{"processor": "p"}"#;
+const FIRST: &str = r#"{"id": 1}"#;
+const NO_ITEMS: &str = r#"{"processor": "p", "ids": []}"#;
+const BULK: &str = r#"{"action": "requeue", "processor": "p", "state": "broken", "filter": {"key": "none"}}"#;
+
+/// In the order of the registry.
+pub const CASES: &[Case] = &[
+    case("apply-rules", ADMINISTER, r#"{"rules": {}}"#),
+    case("export-rules", INSPECT, "{}"),
+    case("list-settings", READ, "{}"),
+    case("set-setting", OPERATE, r#"{"name": "s", "value": 2}"#),
+    case("reset-setting", OPERATE, r#"{"name": "s"}"#),
+    case("list-activities", READ, "{}"),
+    case("get-overview", READ, "{}"),
+    case("list-nodes", READ, "{}"),
+    case("drain-node", OPERATE, r#"{"name": "n"}"#),
+    case("resume-node", OPERATE, r#"{"name": "n"}"#),
+    case("create-queue-processor", ADMINISTER, r#"{"name": "q", "rule": {"activity": "a"}}"#),
+    case("get-data-flow", READ, PROCESSOR),
+    case("get-chart", READ, PROCESSOR),
+    case("list-queue-processors", READ, "{}"),
+    case("get-queue-processor", READ, PROCESSOR),
+    case("enable-queue-processor", OPERATE, PROCESSOR),
+    case("disable-queue-processor", OPERATE, PROCESSOR),
+    case("stop-queue-processor", OPERATE, PROCESSOR),
+    case("start-queue-processor", OPERATE, PROCESSOR),
+    case("override-queue-processor", OPERATE, r#"{"processor": "p", "values": {"threads": 2}}"#),
+    case("reset-queue-processor", OPERATE, PROCESSOR),
+    case("cancel-item", OPERATE, r#"{"processor": "p", "id": 3}"#),
+    case("enqueue", QUEUE, r#"{"processor": "p", "items": [{"payload": "private"}]}"#),
+    case("list-items", READ, PROCESSOR),
+    case("list-broken-items", READ, PROCESSOR),
+    case("find-items", READ, "{}"),
+    case("export-items", READ, "{}"),
+    case("list-causes", READ, "{}"),
+    case("list-history", READ, PROCESSOR),
+    case("get-item", READ, r#"{"processor": "p", "id": 1}"#),
+    case("edit-broken-item", OPERATE, r#"{"processor": "p", "id": 1, "payload": "private"}"#),
+    case("preview-bulk-action", READ, BULK),
+    case("start-bulk-action", OPERATE, BULK),
+    case("requeue-broken-items", OPERATE, NO_ITEMS),
+    case("remove-broken-items", OPERATE, NO_ITEMS),
+    case("list-bulk-actions", READ, "{}"),
+    case("get-bulk-action", READ, FIRST),
+    case("cancel-bulk-action", OPERATE, FIRST),
+    case("resume-bulk-action", OPERATE, FIRST),
+    case("undo-bulk-action", OPERATE, FIRST),
+    case("start-trace", OPERATE, r#"{"name": "p"}"#),
+    case("stop-trace", OPERATE, FIRST),
+    case("list-traces", READ, "{}"),
+    case("get-trace", READ, FIRST),
+    case("list-trace-events", READ, FIRST),
+    case("export-trace", READ, FIRST),
+    case("list-log-categories", READ, "{}"),
+    case("set-log-level", OPERATE, r#"{"category": "queue_processor/p", "level": "failures"}"#),
+    case("list-alerts", READ, "{}"),
+    case("list-alert-thresholds", READ, "{}"),
+    case("set-alert-threshold", OPERATE, r#"{"kind": "slow_item", "processor": "p", "threshold": "1m"}"#),
+    case("reset-alert-threshold", OPERATE, r#"{"kind": "slow_item", "processor": "p"}"#),
+    case("list-alert-channels", READ, "{}"),
+    case("add-alert-channel", ADMINISTER, r#"{"activity": "hook"}"#),
+    case("remove-alert-channel", ADMINISTER, r#"{"activity": "hook"}"#),
+    case("drop-queue-processor", ADMINISTER, r#"{"processor": "q"}"#),
+    case("create-token", ADMINISTER, r#"{"name": "t", "role": "producer"}"#),
+    case("list-tokens", INSPECT, "{}"),
+    case("revoke-token", ADMINISTER, r#"{"name": "t"}"#),
+    case("invite-user", ADMINISTER, r#"{"role": "observer"}"#),
+    case("list-users", INSPECT, "{}"),
+    case("set-user-role", ADMINISTER, r#"{"name": "u", "role": "operator"}"#),
+    case("remove-user", ADMINISTER, r#"{"name": "u"}"#),
+    case("list-audit", INSPECT, "{}"),
+];
+
+/// What the requests name. Start no node on it: item 3 must stay ready, and the webhook has no receiver.
+pub async fn fixture() -> TestDatabase {
+    let rules = "[setting.s]\nvalue = 1
+        [activity.hook]\nhttp = 'http://hook.invalid/'
+        [queue_processor.q]\nactivity = 'a'";
+    let db = TestDatabase::with_sql("select 1", rules).await;
+    db.run(
+        r#"select backroom.enqueue('p', '{}') from generate_series(1, 3);
+           select backroom.cancel_items(id, '{1}') from backroom.processors where name = 'p';
+           insert into backroom.nodes (name, node_types, connection_name, expires_at) values ('n', '{}', '', now() + '1h');
+           insert into backroom.traces (kind, name, failures_only, started_by, ends_at)
+           values ('queue_processor', 'p', false, 'cli:test', now() + '1h')"#,
+    )
+    .await;
+    let mut removal = StartBulkAction::new(BulkVerb::Remove, Some("p".into()), ItemState::Ready);
+    removal.ids = Some(vec![2]);
+    bulk::start(&mut *db.connection().await, &removal, "cli:test").await.unwrap();
+    db
+}
+
+impl Case {
+    /// Makes its request succeed on the [`fixture`], whatever was sent before. Call it before each sending.
+    pub async fn prepare(&self, db: &TestDatabase) {
+        let statement = match self.name {
+            "create-queue-processor" => "update backroom.rules set dropped = true where name = 'q'",
+            "undo-bulk-action" => "update backroom.bulk_actions set is_undone = false",
+            "remove-alert-channel" => {
+                "insert into backroom.alert_channels values ('hook', 'alerts', 0) on conflict do nothing"
+            }
+            "create-token" => "delete from backroom.tokens where name = 't'",
+            "revoke-token" => {
+                "insert into backroom.tokens values ('t', 'producer', '') on conflict do nothing"
+            }
+            "set-user-role" | "remove-user" => {
+                "insert into backroom.users (name, role, password_hash) values ('u', 'observer', '') on conflict do nothing"
+            }
+            _ => return,
+        };
+        db.run(statement).await;
+    }
+}

@@ -1,0 +1,63 @@
+// Every page's address, on a new installation and on one that has something to show on each.
+import { expect } from "@playwright/test";
+import type { Backroom } from "./backroom";
+import { Shop } from "./shop";
+
+export const MARKUP = "<img src=x onerror=alert(1)>&amp;";
+
+const AREAS = [
+  ...["overview", "queue-processors", "new-queue-processor", "broken-items", "bulk-actions", "nodes", "traces"],
+  ...["", "/cleared", "/thresholds", "/channels"].map((tab) => `alerts${tab}`),
+  ...["", "/logging", "/users", "/tokens", "/audit"].map((tab) => `administration${tab}`),
+];
+const LISTS = ["ready", "scheduled", "blocked", "broken", "processed", "removed"].map((state) => `/${state}-items`);
+
+function pages(backroom: Backroom, processor: string): string[] {
+  const tabs = ["", ...LISTS, "/rule", "/new-item"].map((tab) => `queue-processors/${encodeURIComponent(processor)}${tab}`);
+  return [...AREAS, ...tabs].map((path) => `${backroom.url}/${path}`);
+}
+
+export function emptyPages(backroom: Backroom): string[] {
+  return [...pages(backroom, "standard"), `${backroom.url}/bulk-actions/new?state=broken&action=requeue`];
+}
+
+/** `word` goes into each name, key, error, payload and reason. Returns the addresses. */
+export async function fill(backroom: Backroom, word = "Orders"): Promise<string[]> {
+  const shop = new Shop(backroom, word, `About ${word}`, "max_attempts = 1\npartitions = 4");
+  const order = (country: string) => JSON.stringify({ country, note: word, lines: [{ sku: "A" }] });
+  await backroom.addNode(`node ${word}`);
+  backroom.apply(`[setting.greeting]\nvalue = "${word}"\ndescription = "Opens each ${word} mail."`);
+  backroom.run(["setting", "set", "greeting", `Dear ${word}`, "--reason", word]);
+  backroom.run(["token", "create", word, "--role", "producer"]);
+  backroom.run(["alert", "add-channel", "pager", "--http", `${backroom.url}/healthz`]);
+  const trace = /\d+/.exec(backroom.run(["trace", "start", word]))?.[0];
+
+  const traced = () => Number(backroom.sql("select count(*) from backroom.trace_events"));
+  await expect.poll(() => (shop.queue([order("DE")], `${word} 0`), traced())).toBeGreaterThan(0);
+  const [processed] = shop.queue([order("DE")], `${word} 1`);
+  const [broken] = shop.queue([order(word), order("DE")], `${word} 2`);
+  const [removed, other] = shop.queue([order(word), JSON.stringify({ total: word })]);
+  await shop.untilBroken([broken, removed, other]);
+  backroom.run(["queue-processor", "remove", word, removed]);
+  shop.queueMany(2, `'${order("GB")}'`, "run_at => now() + '2h'");
+  const alerts = (which: string) => backroom.sql(`select count(*) from backroom.alerts where ${which}`);
+  backroom.run(["queue-processor", "override", word, "threads=3", "--reason", word]);
+  shop.operate("disable");
+  backroom.run(["alert", "set", "left_stopped", "1s"]);
+  await expect.poll(() => alerts("kind = 'left_stopped' and raised_at is not null")).toBe("1");
+  backroom.run(["alert", "set", "left_stopped", "1h"]);
+  await expect.poll(() => alerts("cleared_at is not null")).not.toBe("0");
+  shop.queue([order("DE"), order("GB")], `${word} 3`);
+
+  const bulk = (query: string) => `${backroom.url}/bulk-actions/new?processor=${encodeURIComponent(word)}&${query}`;
+  const cause = backroom.sql("select min(cause) from backroom.causes");
+  return [
+    ...pages(backroom, word),
+    `${shop.page()}?cause=${cause}`,
+    `${shop.item(broken)}?cause=${cause}`,
+    shop.item(processed),
+    `${backroom.url}/traces/${trace}`,
+    ...["requeue", "remove", "export", "change&path=country&value=GB"].map((action) => bulk(`state=broken&action=${action}`)),
+    bulk("state=ready&action=reschedule"),
+  ];
+}

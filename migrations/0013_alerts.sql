@@ -1,0 +1,176 @@
+-- Alerts: what is looked for, what has been found, and where it is sent.
+
+create table backroom.alert_thresholds (
+    kind text not null,
+    -- Empty for the row that holds wherever a processor has none of its own.
+    processor text not null default '',
+    enabled boolean not null default true,
+    -- Seconds, except for `rising_broken`, where it is items.
+    threshold double precision not null,
+    primary key (kind, processor)
+);
+
+insert into backroom.alert_thresholds (kind, threshold) values
+    ('slow_item', 300), ('growing_backlog', 600), ('old_backlog', 600), ('new_cause', 86400), ('rising_broken', 25),
+    ('left_stopped', 3600), ('no_node', 60), ('outage', 60), ('lost_node', 3600), ('old_transaction', 600);
+
+-- Null when the alert is off, which no comparison passes.
+create function backroom.threshold_of(kind text, processor text default '') returns double precision
+language sql stable return (
+    select case when enabled then threshold end from backroom.alert_thresholds own
+    where own.kind = threshold_of.kind and own.processor in (threshold_of.processor, '')
+    order by own.processor = '' limit 1
+);
+
+create table backroom.alerts (
+    id bigint primary key generated always as identity,
+    kind text not null,
+    processor text not null,
+    subject text not null,
+    -- What the model's `AlertKind` puts into words.
+    amount double precision not null,
+    detail text not null,
+    since timestamptz not null,
+    -- Whether the last survey found the condition. After a break, its time starts again.
+    is_seen boolean not null default true,
+    -- Null until the condition has held for long enough.
+    raised_at timestamptz,
+    cleared_at timestamptz,
+    -- Until then it can come back as the same alert, so that one which flaps is sent once.
+    is_closed boolean not null default false
+);
+
+create unique index alerts_current on backroom.alerts (kind, processor, subject) where not is_closed;
+create index alerts_by_end on backroom.alerts (cleared_at) where is_closed;
+
+-- Only the survey writes here, so ids commit in order.
+create table backroom.alert_notices (
+    id bigint primary key generated always as identity,
+    alert_id bigint not null references backroom.alerts on delete cascade,
+    is_raised boolean not null
+);
+
+create index alert_notices_by_alert on backroom.alert_notices (alert_id);
+
+create table backroom.alert_channels (
+    activity text not null,
+    sends text not null check (sends in ('alerts', 'heartbeat')),
+    -- The last notice that has been delivered, and the last of the message that is being tried.
+    sent_up_to bigint not null,
+    trying_up_to bigint,
+    -- Numbers the message, for its idempotency key.
+    message bigint not null default nextval('backroom.positions'),
+    next_at timestamptz not null default now(),
+    last_sent_at timestamptz,
+    last_error text,
+    primary key (activity, sends)
+);
+
+create function backroom.has_message(channel backroom.alert_channels) returns boolean
+language sql stable return channel.next_at <= now() and (
+    channel.sends = 'heartbeat' or channel.trying_up_to is not null
+        or channel.sent_up_to < (select max(id) from backroom.alert_notices)
+);
+
+-- All that is wrong now. A condition becomes an alert once it has lasted for `hold` seconds.
+-- `backlogs` has each waiting processor's `backlog` and `oldest`, as just counted.
+create function backroom.alert_conditions(backlogs jsonb) returns table (
+    kind text, processor text, subject text, amount double precision, detail text, since timestamptz, hold double precision
+)
+language sql stable set jit = off as $$
+    with flow as materialized (
+        select state.id, state.name, state.state, state.rule, state.outage, counted.backlog, counted.oldest,
+            case when state.state = 'disabled' then state.overrides @? '$[*] ? (@.key == "enabled" && @.expires_at == null)' end
+                as is_left_disabled
+        from backroom.processor_states state
+        left join jsonb_to_recordset(backlogs) as counted (processor_id integer, backlog bigint, oldest real)
+            on counted.processor_id = state.id
+    )
+    (
+        select distinct on (processor) 'slow_item', processor, '', extract(epoch from now() - started_at), id::text, now(), 0::float
+        from backroom.running_items where extract(epoch from now() - started_at) >= backroom.threshold_of('slow_item', processor)
+        order by processor, started_at
+    )
+    union all
+    select 'growing_backlog', name, '', backlog, (earlier.backlogs[1])::text, now(), 0
+    from flow, backroom.threshold_of('growing_backlog', name) span, lateral (
+        select array_agg(coalesce((
+            select kept.backlog from backroom.measurements kept
+            where processor_id = flow.id and step = tier and period = backroom.period_of(now() - make_interval(secs => ago), tier)
+        ), 0) order by ago desc) as backlogs
+        from unnest(array[span, span / 2]) ago, (select case when span <= 3600 then 10 when span <= 86400 then 300 else 3600 end) t (tier)
+    ) earlier
+    where backlog >= 100 and state = 'running' and backlog > earlier.backlogs[2] and earlier.backlogs[2] > earlier.backlogs[1]
+    union all
+    select 'old_backlog', name, '', oldest, backlog::text, now(), 0 from flow
+    where backlog > 0 and state = 'running' and oldest >= backroom.threshold_of('old_backlog', name)
+    union all
+    select 'new_cause', name, cause::text, items, pattern, first_at, 0 from flow cross join lateral (
+        select * from backroom.causes
+        where processor_id = flow.id and items > 0 and pattern <> 'an operator cancelled it'
+            and first_at > now() - make_interval(secs => backroom.threshold_of('new_cause', flow.name))
+        order by items desc limit 5
+    ) cause
+    union all
+    select 'rising_broken', name, '', broke.items, '', now(), 0
+    from flow join backroom.totals total on processor_id = id and total.broken > 0 cross join lateral (
+        select least(total.broken, coalesce(sum(broke), 0)) as items from backroom.measurements
+        where processor_id = flow.id and step = 10 and period > now() - interval '5 minutes'
+    ) broke
+    where broke.items >= backroom.threshold_of('rising_broken', name)
+    union all
+    select wrong.kind, name, '', coalesce(backlog, 0), wrong.detail, now(), backroom.threshold_of(wrong.kind, name)
+    from flow cross join lateral (
+        select 'left_stopped', state where state = 'stopped' or is_left_disabled
+        -- Not everyone uses the standard processor.
+        union all select 'no_node', rule ->> 'node_type' where state = 'no_node' and (id <> 0 or backlog > 0)
+        union all select 'outage', coalesce(outage, '') where state = 'paused'
+    ) wrong (kind, detail)
+    union all
+    select 'lost_node', '', name, 0, array_to_string(node_types, ', '), lost_at, 0 from backroom.lost_nodes lost
+    where lost_at > now() - make_interval(secs => backroom.threshold_of('lost_node')) and not exists (
+        -- A node is found lost some time after it died, and may have been replaced by then.
+        select from backroom.nodes where expires_at > now()
+            and (name = lost.name or node_types @> lost.node_types and started_at > last_heard_at)
+    )
+    union all
+    -- Another role's `xact_start` is hidden, so its transaction is known by what it holds back.
+    select 'old_transaction', '', pid || '/' || coalesce(xact_start::text, md5(coalesce(backend_xid, backend_xmin)::text)), pid,
+        concat_ws(', ', 'role "' || usename || '"', 'application "' || nullif(application_name, '') || '"', 'from ' || host(client_addr)),
+        coalesce(xact_start, now()), backroom.threshold_of('old_transaction')
+    from pg_stat_activity
+    where datname = current_database() and usename is not null and pid <> pg_backend_pid()
+        and coalesce(backend_xid, backend_xmin) is not null and xact_start > now() - interval '1 second' is not true
+$$;
+
+create function backroom.update_alerts(backlogs jsonb) returns void
+language plpgsql as $$
+declare
+    seen bigint[];
+    ripe bigint[];
+begin
+    with condition as materialized (
+        select * from backroom.alert_conditions(backlogs) where hold is not null
+    ), written as (
+        insert into backroom.alerts as alert (kind, processor, subject, amount, detail, since)
+        select kind, processor, subject, amount, detail, since from condition
+        on conflict (kind, processor, subject) where not is_closed do update
+        set amount = excluded.amount, detail = excluded.detail, is_seen = true,
+            since = case when alert.is_seen then alert.since else excluded.since end
+        returning id, kind, processor, subject, since
+    )
+    select array_agg(id), array_agg(id) filter (where written.since <= now() - make_interval(secs => hold))
+    into seen, ripe from written join condition using (kind, processor, subject);
+
+    with raised as (update backroom.alerts set raised_at = now() where id = any (ripe) and raised_at is null returning id)
+    insert into backroom.alert_notices (alert_id, is_raised) select id, true from raised order by id;
+    update backroom.alerts set cleared_at = null where id = any (ripe) and cleared_at is not null;
+    delete from backroom.alerts where not is_closed and raised_at is null and id not in (select unnest(seen));
+    update backroom.alerts set is_seen = false where not is_closed and is_seen and id not in (select unnest(seen));
+    update backroom.alerts set cleared_at = now()
+    where not is_closed and raised_at is not null and cleared_at is null and id not in (select unnest(ripe));
+    with closed as (
+        update backroom.alerts set is_closed = true where not is_closed and cleared_at < now() - interval '5 minutes' returning id
+    )
+    insert into backroom.alert_notices (alert_id, is_raised) select id, false from closed order by id;
+end $$;
