@@ -21,6 +21,7 @@ from installation import Installation, fill, timed
 
 # It is drained while it is measured, and passes ten million on the way.
 READY, BROKEN = 16_000_000, 1_000_000
+LOADS = 60
 WINDOWS, WINDOW_SECONDS = 12, 2.0
 RULES = """[activity.a]
 sql = "insert into done values ($1)"
@@ -43,10 +44,10 @@ PAGES: dict[str, list[Poll]] = {
     "/queue-processors/p/ready-items": [("find-items", {"processor": "p", "limit": 50}, 3)],
     "/queue-processors/p/processed-items": [("list-history", {"processor": "p", "limit": 50}, 3)],
     "/queue-processors/b/broken-items": [
-        ("list-causes", {"processor": "b", "limit": 10}, 2),
-        ("find-items", {"processor": "b", "state": "broken", "limit": 50}, 2),
+        ("list-causes", {"processor": "b", "limit": 10}, 1),
+        ("find-items", {"processor": "b", "state": "broken", "limit": 50}, 1),
     ],
-    "/broken-items": [("list-causes", {"limit": 10}, 2), ("find-items", {"state": "broken", "limit": 50}, 2)],
+    "/broken-items": [("list-causes", {"limit": 10}, 1), ("find-items", {"state": "broken", "limit": 50}, 1)],
     "/queue-processors/b/items/7": [("get-item", {"processor": "b", "id": 7}, 1)],
     "/nodes": [("list-nodes", {"limit": 50}, 2)],
     "/alerts": [("list-alerts", {"limit": 50}, 2)],
@@ -78,11 +79,12 @@ def prepare(site: Installation, scale: float) -> None:
     site.sql("""with failed as (delete from backroom.ready_items returning *), blocked as (
             insert into backroom.blocked_keys select processor_id, key, slot, id, false from failed
         )
-        insert into backroom.broken_items
-            (id, queued_at, run_at, place, processor_id, size, attempts, revision, slot, key, origin, payload, error)
-        select id, queued_at, run_at, position, processor_id, size, 3, 0, slot, key, origin, payload, format(
-            (array['order %s timed out', 'HTTP 503 Service Unavailable: request %s', 'no customer %s'])[1 + id % 4 % 3], id
-        ) from failed""")
+        insert into backroom.broken_items (id, queued_at, run_at, place, processor_id, size, attempts,
+            revision, slot, key, origin, payload, error)
+        select id, queued_at, run_at, position, processor_id, size, 3, 0, slot, key, origin, payload,
+            format(case id % 4 when 1 then 'HTTP 503 Service Unavailable: request %s'
+                when 2 then 'no customer %s' else 'order %s timed out' end, id)
+        from failed""")
     fill(site, int(READY * scale))
     site.sql("vacuum analyze; checkpoint")
 
@@ -177,9 +179,8 @@ def main(program: str, scale: str = "1") -> None:
         site.sign_in()
         tabs, times = Tabs(site), {path: list[float]() for path in [*PAGES, *OTHER_PAGES]}
         print("| Case | Result |\n|---|--:|")
-        print(f"| The engine's loss to twenty tabs | {engine_loss(site, tabs)} |", flush=True)
         with tabs.open():
-            for _ in range(20):
+            for _ in range(LOADS):
                 for path, taken in times.items():
                     taken.append(timed(partial(site.call, path)) * 1000)
             searches = [
@@ -188,13 +189,14 @@ def main(program: str, scale: str = "1") -> None:
             left = json.loads(site.call("/api/v1/queue-processors/p"))["ready"]
             print(f"| Slowest first answer of a search | {max(searches):.2f} s |")
             print(f"| Ready items left after the pages and searches | {left:,} |", flush=True)
+        print(f"| The engine's loss to twenty tabs | {engine_loss(site, tabs)} |", flush=True)
+        with tabs.open():
             print(requeue(site))
         print(f"| First load, compressed | {first_load(site) / 1000:.0f} kB |")
         print("\n| Page | Median | p95 |\n|---|--:|--:|")
         for path, taken in times.items():
-            print(
-                f"| `{path}` | {median(taken):.0f} ms | {quantiles(taken, n=20, method='inclusive')[-1]:.0f} ms |"
-            )
+            p95 = quantiles(taken, n=20, method="inclusive")[-1]
+            print(f"| `{path}` | {median(taken):.0f} ms | {p95:.0f} ms |")
 
 
 main(*sys.argv[1:])

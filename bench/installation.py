@@ -83,6 +83,16 @@ class Installation:
             loop commit; perform pg_sleep(0.01); end loop;
         end $$""")
 
+    def cpu_seconds(self, backends: list[str]) -> float:
+        """Of the node, and of these PostgreSQL processes, which must be on this machine."""
+        assert self.node
+        threads = (
+            stat
+            for pid in [self.node.pid, *backends]
+            for stat in Path(f"/proc/{pid}").glob("task/*/schedstat")
+        )
+        return sum(int(stat.read_text().split()[0]) for stat in threads) / 1e9
+
     def peak_megabytes(self) -> int:
         assert self.node
         status = Path(f"/proc/{self.node.pid}/status").read_text()

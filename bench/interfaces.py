@@ -11,7 +11,7 @@ from contextlib import closing
 from functools import partial
 from statistics import median
 from threading import Thread
-from time import sleep
+from time import sleep, time
 
 from installation import SERVER, Installation, fill, psql, timed
 
@@ -91,6 +91,57 @@ def first_due(site: Installation, count: int) -> str:
     site.until_idle()
     late = site.sql(f"select min(payload::numeric) - extract(epoch from timestamptz '{due}') from done")
     return f"{float(late) * 1000:.0f} ms"
+
+
+def schedule(site: Installation, schedules: list[str]) -> None:
+    """Each run notes how late its activity began."""
+    late = "insert into done values (to_jsonb(extract(epoch from clock_timestamp() - backroom.due_at())))"
+    rules = (
+        f'[job_scheduler.s{n}]\nactivity = "a"\nschedule = {{ {given} }}\n'
+        for n, given in enumerate(schedules)
+    )
+    site.apply(f'[activity.a]\nsql = "{late}"\n{"".join(rules)}')
+
+
+def apply_schedulers(site: Installation, count: int) -> str:
+    return rate(count, lambda: schedule(site, [f'cron = "{n % 60} {n % 24} * * *"' for n in range(count)]))
+
+
+def run_lateness(site: Installation, count: int) -> str:
+    # Each runs every ten minutes, and they are spread evenly over the seconds.
+    schedule(site, [f'cron = "{n % 60} {n // 60 % 10}-59/10 * * * *"' for n in range(count)])
+    site.serve()
+    sleep(5)
+    site.sql("delete from done")
+    sleep(30)
+    late = site.sql("select percentile_cont(0.99) within group (order by payload::float) from done")
+    return f"{float(late) * 1000:.0f} ms"
+
+
+def due_together(site: Installation, count: int) -> str:
+    schedule(site, ['cron = "0 0 1 1 *"'] * 10_000)
+    site.serve()
+    sleep(3)
+    schedule(site, [f'cron = "{(int(time()) + 15) % 60} * * * * *"'] * count)
+    while int(site.sql("select count(*) from done")) < count:
+        sleep(1)
+    return f"{float(site.sql('select max(payload::float) from done')):.2f} s"
+
+
+def idle_schedulers(site: Installation, count: int) -> str:
+    schedule(site, ['cron = "0 0 1 1 *"'] * count)
+    site.serve()
+    sleep(5)
+    query = "select pid from pg_stat_activity where application_name ~ '^backroom node'"
+    before = site.cpu_seconds(backends := site.sql(query).split())
+    sleep(20)
+    return f"{(site.cpu_seconds(backends) - before) * 50:.1f} ms of CPU a second"
+
+
+def scheduler_page(path: str, site: Installation, count: int) -> str:
+    schedule(site, [f'cron = "{n % 60} {n // 60 % 24} * * *"' for n in range(count)])
+    site.serve()
+    return page(site, path)
 
 
 def idle(site: Installation, count: int) -> str:
@@ -180,6 +231,12 @@ CASES: list[tuple[str, int, Callable[[Installation, int], str]]] = [
     ("Requeue all from the command line", 10_000, partial(mend, "requeue")),
     ("Remove all from the command line", 10_000, partial(mend, "remove")),
     ("Idle, with this many processors", 100, idle),
+    ("Apply this many schedulers", 1_000, apply_schedulers),
+    ("Start a run among this many schedulers, p99", 1_000, run_lateness),
+    ("Start the last of this many schedulers due together, among 10,000", 100, due_together),
+    ("Idle, with this many schedulers", 1_000, idle_schedulers),
+    ("Console, list of this many schedulers", 1_000, partial(scheduler_page, "/job-schedulers")),
+    ("Console, week of this many schedulers", 1_000, partial(scheduler_page, "/schedule-timeline?range=7d")),
     ("Console, list of this many processors", 100, landing_page),
     ("Console, ready items", 100_000, partial(items_page, "ready")),
     ("Console, broken items", 10_000, partial(items_page, "broken")),

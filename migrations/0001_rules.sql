@@ -87,7 +87,8 @@ create index events_by_time on backroom.events (at);
 
 create function backroom.publish_change() returns void
 language sql as $$
-    update backroom.installation set rules_version = rules_version + 1;
+    -- Once for a transaction, however many rules it changes.
+    update backroom.installation set rules_version = rules_version + 1 where not xmin = pg_current_xact_id()::xid;
     select pg_notify('backroom', 'changed');
 $$;
 
@@ -126,7 +127,7 @@ language sql stable return (
 );
 
 create function backroom.expire_overrides() returns void
-language plpgsql as $$
+language plpgsql set enable_seqscan = off set jit = off as $$
 declare
     expired record;
 begin

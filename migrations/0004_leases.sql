@@ -181,6 +181,7 @@ begin
 
     return jsonb_build_object(
         'rules_version', (select rules_version from backroom.installation),
+        'runs', backroom.run_orders(node),
         'next_due_in', backroom.next_due_in(),
         'starts', (
             select coalesce(jsonb_object_agg(

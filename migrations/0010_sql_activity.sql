@@ -8,6 +8,11 @@ declare
     payload text;
     number integer := 0;
     origin text;
+    restored text;
+    connection_name text := pg_catalog.current_setting('application_name');
+    zone text := pg_catalog.current_setting('TimeZone');
+    date_style text := pg_catalog.current_setting('DateStyle');
+    encoding text := pg_catalog.current_setting('client_encoding');
     shared boolean := cardinality(payloads) > 1;
 begin
     -- Once constraints are checked, there is no way to defer again just those that were deferred.
@@ -27,6 +32,12 @@ begin
         set constraints all immediate;
         reset role;
         reset all;
+        -- A pooler gives these with SET, so they were reset too. A dead node's connections are found by their name.
+        if pg_catalog.current_setting('application_name') <> connection_name then
+            restored := pg_catalog.set_config('application_name', connection_name, false)
+                || pg_catalog.set_config('TimeZone', zone, false) || pg_catalog.set_config('DateStyle', date_style, false)
+                || pg_catalog.set_config('client_encoding', encoding, false);
+        end if;
         if shared and pg_catalog.pg_my_temp_schema() <> 0 then
             raise exception 'temporary tables would outlive their item' using errcode = 'query_canceled';
         end if;

@@ -33,5 +33,5 @@ pub(crate) async fn call_named(operation: String, request: String) -> Result<Ans
 pub(crate) async fn call<O: Operation>(request: O) -> Result<O::Reply> {
     let request = serde_json::to_string(&request).map_err(Error::internal)?;
     let answer = call_named(O::ABOUT.name.to_owned(), request).await?;
-    serde_json::from_str(answer.reply.as_str()).map_err(Error::internal)
+    crate::reply::read(answer.reply.as_str())
 }

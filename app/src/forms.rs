@@ -10,6 +10,8 @@
 //! | `:value` | Likewise, but JSON if it is that |
 //! | `:each` | Text. The operation runs once for each such field. |
 //!
+//! A name that then ends in `@` and some words is sent only while the form's `_kind` is one of those.
+//!
 //! Names that start with `_` are the form's own: its `_operation`; the path to go to `_then`, which may
 //! hold the reply's `{id}`; what to put before the reply's `_secret`; and `_was.NAME`, which leaves
 //! that field out while it has this value.
@@ -47,7 +49,7 @@ pub async fn submit<F: Future<Output = Result<Answer>>>(
             0 => error,
             done => error.at(format!("it was done for the first {done}, and then failed")),
         })?;
-        reply = serde_json::from_str(answer.reply.as_str()).unwrap_or_default();
+        reply = crate::reply::read(answer.reply.as_str()).unwrap_or_default();
         summaries.push(answer.summary);
     }
     let text = match summaries.as_slice() {
@@ -64,6 +66,11 @@ pub async fn submit<F: Future<Output = Result<Answer>>>(
     Ok((Notice { text, is_error: false, secret }, then))
 }
 
+/// A rule's values, for its fields. Going by way of text keeps a second serializer out of the wasm.
+pub(crate) fn as_value(rule: &impl serde::Serialize) -> serde_json::Value {
+    serde_json::to_string(rule).and_then(|text| serde_json::from_str(&text)).unwrap_or_default()
+}
+
 pub(crate) fn read(ending: &str, text: &str) -> Result<Payload> {
     // Browsers send each line break of a text area as CR LF.
     let text = text.replace("\r\n", "\n");
@@ -75,10 +82,14 @@ pub(crate) fn read(ending: &str, text: &str) -> Result<Payload> {
     }
 }
 
-fn requests(fields: &Fields) -> Result<Vec<String>> {
+pub(crate) fn requests(fields: &Fields) -> Result<Vec<String>> {
     let (mut places, mut each) = (BTreeMap::new(), None::<(&str, Vec<&str>)>);
     for (name, text) in fields.iter().filter(|field| !field.0.starts_with('_')) {
+        let (name, kinds) =
+            name.split_once('@').map_or((name.as_str(), None), |(name, kinds)| (name, Some(kinds)));
         match name.split_once(':').unwrap_or((name, "")) {
+            _ if kinds
+                .is_some_and(|kinds| kinds.split(' ').all(|kind| Some(kind) != value(fields, "_kind"))) => {}
             _ if value(fields, &format!("_was.{name}")) == Some(text) => {}
             // An empty one declares the field, so that choosing nothing does nothing.
             (place, "each") => each
@@ -131,6 +142,7 @@ mod tests {
             requests("a=1&_was.a=1&b=2&_was.b=1&p:each=&p:each=x&p:each=y").unwrap(),
             [r#"{"b":"2","p":"x"}"#, r#"{"b":"2","p":"y"}"#]
         );
+        assert_eq!(requests("_kind=x&a@x+y=1&b:json@y=2").unwrap(), [r#"{"a":"1"}"#]);
         assert!(requests("p:each=").unwrap().is_empty());
     }
 

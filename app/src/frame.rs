@@ -30,7 +30,7 @@ const fn area(
     Area { label, key, icon, paths, trouble: |_| 0 }
 }
 
-pub(crate) static AREAS: [Area; 7] = [
+pub(crate) static AREAS: [Area; 8] = [
     area("Overview", "o", icondata_lu::LuLayoutDashboard, &[paths::OVERVIEW]),
     area(
         "Queue processors",
@@ -41,6 +41,15 @@ pub(crate) static AREAS: [Area; 7] = [
     Area {
         trouble: |overview| overview.queue_processors.items.iter().map(|processor| processor.broken).sum(),
         ..area("Broken items", "b", icondata_lu::LuWrench, &[paths::BROKEN_ITEMS])
+    },
+    Area {
+        trouble: |overview| overview.failing_schedulers,
+        ..area(
+            "Job schedulers",
+            "j",
+            icondata_lu::LuCalendarClock,
+            &[paths::JOB_SCHEDULERS, paths::NEW_JOB_SCHEDULER, paths::SCHEDULE_TIMELINE],
+        )
     },
     area("Nodes", "n", icondata_lu::LuServer, &[paths::NODES]),
     area("Trace", "t", icondata_lu::LuActivity, &[paths::TRACES]),
@@ -91,7 +100,7 @@ pub(crate) fn Frame(children: Children) -> AnyView {
                         {move || match (console.is_hydrated.get(), is_connected.get()) {
                             (false, _) => "Not live".to_owned(),
                             (true, true) => "Live".to_owned(),
-                            (true, false) => format!("Reconnecting. As of {} UTC", live.as_of().time().format("%T")),
+                            (true, false) => format!("Reconnecting. As of {} UTC", live.as_of().to_rfc3339().get(11..19).unwrap_or_default()),
                         }}
                     </span>
                     <keys::Help />

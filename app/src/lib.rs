@@ -11,6 +11,7 @@ mod live;
 mod load;
 mod pages;
 pub mod paths;
+mod reply;
 mod root;
 mod visit;
 mod widgets;
@@ -26,7 +27,7 @@ pub fn hydrate() {
 
     std::panic::set_hook(Box::new(|panic| leptos::logging::error!("{panic}")));
     let sent = document().body().and_then(|body| body.get_attribute("data-visit")).unwrap_or_default();
-    let visit: Visit = serde_json::from_str(&sent).expect("the server sends a visit with every page");
+    let visit: Visit = reply::read(&sent).expect("the server sends a visit with every page");
     leptos::server_fn::client::set_server_url(visit.base.clone().leak());
     // The answer to a posted form is another address's page, and the router must see that address.
     if location().pathname().is_ok_and(|path| path.strip_prefix(&visit.base) == Some(paths::FORMS)) {

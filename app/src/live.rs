@@ -84,7 +84,7 @@ impl Live {
     /// Keeps a stream open while the tab is visible. It lasts as long as the page does.
     fn follow(self, console: Console) {
         let on_event = Closure::<dyn Fn(MessageEvent)>::new(move |event: MessageEvent| {
-            match event.data().as_string().map(|text| serde_json::from_str(&text)) {
+            match event.data().as_string().map(|text| crate::reply::read(&text)) {
                 Some(Ok(Some(overview))) => {
                     self.silence.set(0);
                     let was_working = self.own_bulk_actions(console);

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use backroom_model::Result;
 use backroom_model::operations::Operation;
-use backroom_model::{Error, Result};
 use leptos::html::Div;
 use leptos::prelude::*;
 
@@ -15,7 +15,7 @@ use crate::widgets::Problem;
 /// Rows must not move under the pointer, a selection, an open menu or the keyboard. Nor may a part
 /// above them push them down.
 const IN_USE: &str = ":has(:is(tbody, .steady):hover, :is(tbody, .steady) :focus-visible, .choice :checked, \
-    :is(.menu, .editor, .event)[open], :popover-open, :is(input, select, textarea):not([type=checkbox]):focus, \
+    :is(.menu, .editor, .event, td .fold)[open], :popover-open, :is(input, select, textarea):not([type=checkbox]):focus, \
     ~ * tbody:hover, ~ * .choice :checked)";
 
 /// It loads again when the request changes, after each action, and `every` so many seconds unless that is 0.
@@ -24,15 +24,29 @@ pub(crate) fn load<O: Operation>(
     every: impl Into<Signal<u32>>,
     show: impl Fn(O::Reply) -> AnyView + Send + Sync + 'static,
 ) -> AnyView {
-    let request = Memo::new(move |_| serde_json::to_string(&request()).unwrap_or_default());
-    let show = move |reply: &str| serde_json::from_str(reply).map(&show).map_err(Error::internal);
-    load_named(O::ABOUT.name, request, every.into(), Arc::new(show))
+    load_json::<O>(move || serde_json::to_string(&request()).unwrap_or_default(), every, show)
+}
+
+/// For a request that is JSON already.
+pub(crate) fn load_json<O: Operation>(
+    request: impl Fn() -> String + Send + Sync + 'static,
+    every: impl Into<Signal<u32>>,
+    show: impl Fn(O::Reply) -> AnyView + Send + Sync + 'static,
+) -> AnyView {
+    let show = move |reply: &str| crate::reply::read(reply).map(&show);
+    load_named(O::ABOUT.name, Box::new(request), every.into(), Arc::new(show))
 }
 
 type Show = Arc<dyn Fn(&str) -> Result<AnyView> + Send + Sync>;
 
 /// Replies stay text in here, so that the wasm has one copy of this.
-fn load_named(operation: &'static str, request: Memo<String>, every: Signal<u32>, show: Show) -> AnyView {
+fn load_named(
+    operation: &'static str,
+    request: Box<dyn Fn() -> String + Send + Sync>,
+    every: Signal<u32>,
+    show: Show,
+) -> AnyView {
+    let request = Memo::new(move |_| request());
     let (console, live, area) = (Console::get(), Live::get(), NodeRef::<Div>::new());
     let call = move |request: String| async move {
         backend::call_named(operation.to_owned(), request)

@@ -1,6 +1,6 @@
 //! The console's addresses, without the base path.
 
-use backroom_model::ItemState;
+use backroom_model::{ItemState, RuleKind};
 
 pub const OVERVIEW: &str = "/overview";
 pub const QUEUE_PROCESSORS: &str = "/queue-processors";
@@ -8,6 +8,9 @@ pub(crate) const NEW_QUEUE_PROCESSOR: &str = "/new-queue-processor";
 pub(crate) const BROKEN_ITEMS: &str = "/broken-items";
 pub(crate) const BULK_ACTIONS: &str = "/bulk-actions";
 pub(crate) const NEW_BULK_ACTION: &str = "/bulk-actions/new";
+pub(crate) const JOB_SCHEDULERS: &str = "/job-schedulers";
+pub(crate) const NEW_JOB_SCHEDULER: &str = "/new-job-scheduler";
+pub(crate) const SCHEDULE_TIMELINE: &str = "/schedule-timeline";
 pub(crate) const NODES: &str = "/nodes";
 pub(crate) const TRACES: &str = "/traces";
 pub(crate) const ALERTS: &str = "/alerts";
@@ -40,6 +43,19 @@ pub(crate) fn item(processor: &str, id: i64) -> String {
 
 pub(crate) fn cause(processor: &str, id: i64) -> String {
     format!("{}?cause={id}", items(processor, ItemState::Broken))
+}
+
+pub(crate) fn scheduler(name: &str) -> String {
+    format!("{JOB_SCHEDULERS}/{}", escape(name))
+}
+
+pub(crate) fn rule(kind: RuleKind, name: &str) -> String {
+    if kind == RuleKind::JobScheduler { scheduler(name) } else { processor(name) }
+}
+
+/// One of a processor's items, or of a scheduler's runs.
+pub(crate) fn work(kind: RuleKind, name: &str, id: i64) -> String {
+    if kind == RuleKind::JobScheduler { format!("{}?run={id}", scheduler(name)) } else { item(name, id) }
 }
 
 pub(crate) fn trace(id: impl std::fmt::Display) -> String {

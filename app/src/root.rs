@@ -64,6 +64,11 @@ fn routes() -> AnyView {
             <Route path=path!("/broken-items") view=page(pages::broken_items) />
             <Route path=path!("/bulk-actions") view=page(pages::bulk_actions) />
             <Route path=path!("/bulk-actions/new") view=page(pages::new_bulk_action) />
+            <Route path=path!("/job-schedulers") view=page(pages::job_schedulers) />
+            <Route path=path!("/new-job-scheduler") view=page(pages::new_job_scheduler) />
+            <Route path=path!("/schedule-timeline") view=page(pages::schedule_timeline) />
+            <Route path=path!("/job-schedulers/:name") view=page(pages::job_scheduler) />
+            <Route path=path!("/job-schedulers/:name/:tab") view=page(pages::job_scheduler) />
             <Route path=path!("/nodes") view=page(pages::nodes) />
             <Route path=path!("/traces") view=page(pages::traces) />
             <Route path=path!("/traces/:id") view=page(pages::trace) />

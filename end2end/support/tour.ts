@@ -7,6 +7,7 @@ export const MARKUP = "<img src=x onerror=alert(1)>&amp;";
 
 const AREAS = [
   ...["overview", "queue-processors", "new-queue-processor", "broken-items", "bulk-actions", "nodes", "traces"],
+  ...["job-schedulers", "new-job-scheduler", "schedule-timeline"],
   ...["", "/cleared", "/thresholds", "/channels"].map((tab) => `alerts${tab}`),
   ...["", "/logging", "/users", "/tokens", "/audit"].map((tab) => `administration${tab}`),
 ];
@@ -30,6 +31,8 @@ export async function fill(backroom: Backroom, word = "Orders"): Promise<string[
   backroom.run(["setting", "set", "greeting", `Dear ${word}`, "--reason", word]);
   backroom.run(["token", "create", word, "--role", "producer"]);
   backroom.run(["alert", "add-channel", "pager", "--http", `${backroom.url}/healthz`]);
+  const schedule = ['schedule={ every = "1s" }', `description=${word}`, `parameters=${JSON.stringify({ word })}`];
+  backroom.run(["job-scheduler", "create", word, "activity=count", ...schedule, "--sql", "select ($1 ->> 'word')::int"]);
   const trace = /\d+/.exec(backroom.run(["trace", "start", word]))?.[0];
 
   const traced = () => Number(backroom.sql("select count(*) from backroom.trace_events"));
@@ -56,6 +59,7 @@ export async function fill(backroom: Backroom, word = "Orders"): Promise<string[
     `${shop.page()}?cause=${cause}`,
     `${shop.item(broken)}?cause=${cause}`,
     shop.item(processed),
+    ...["", "/rule"].map((tab) => `${backroom.url}/job-schedulers/${encodeURIComponent(word)}${tab}`),
     `${backroom.url}/traces/${trace}`,
     ...["requeue", "remove", "export", "change&path=country&value=GB"].map((action) => bulk(`state=broken&action=${action}`)),
     bulk("state=ready&action=reschedule"),

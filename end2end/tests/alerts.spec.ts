@@ -17,7 +17,7 @@ test("an alert is raised at its threshold, sent to a webhook, and clears", async
   await expect(rowWith(page, "Slow item").locator(".badge")).toHaveText("Off");
   await button(page, "Turn on Slow item").click();
   await field(page, "Alert").selectOption("Left stopped");
-  await field(page, "Queue processor").selectOption(shop.name);
+  await field(page, "Rule").selectOption(`Queue processor ${shop.name}`);
   await field(page, "Threshold").fill("1s");
   await button(page, "Add").click();
   await expect(field(page, `Threshold of Left stopped, for ${shop.name}`)).toHaveValue("1s");

@@ -52,7 +52,7 @@ test("a data flow shows its stages, its limit, its charts and its nodes", async 
 
 test("a trace gathers events from both nodes", { tag: "@base-path" }, async ({ operator: page, cluster, shop }) => {
   const expectNoLoads = await open(page, `${cluster.url}/traces`);
-  await field(page, "Queue processor").selectOption(shop.name);
+  await field(page, "Rule").selectOption(`Queue processor ${shop.name}`);
   await button(page, "Start").click();
   const events = page.locator(".event");
   await expect(page.getByText("No event to show")).toBeVisible();

@@ -7,6 +7,8 @@ mod items;
 mod nodes;
 mod overview;
 mod processors;
+mod rules;
+mod schedulers;
 mod traces;
 
 use backroom_model::Error;
@@ -20,6 +22,7 @@ pub(crate) use items::{broken_items, bulk_actions, item, new_bulk_action};
 pub(crate) use nodes::nodes;
 pub(crate) use overview::overview;
 pub(crate) use processors::{new_queue_processor, queue_processor, queue_processors};
+pub(crate) use schedulers::{job_scheduler, job_schedulers, new_job_scheduler, schedule_timeline};
 pub(crate) use traces::{trace, traces};
 
 use crate::NotFoundHook;

@@ -2,7 +2,7 @@
 
 use backroom_model::operations::{DrainNode, ListNodes, Operation, ResumeNode};
 use backroom_model::text::{age, duration};
-use backroom_model::{LoopHealth, NodeState, NodeStatus, RunningItem};
+use backroom_model::{LoopHealth, NodeState, NodeStatus, RuleKind, RunningItem};
 use leptos::prelude::*;
 
 use super::Place;
@@ -58,8 +58,8 @@ fn node(node: NodeStatus) -> AnyView {
     }
     let mut parts = vec![facts(about), group("buttons", node.loops.iter().map(loop_badge).collect())];
     parts.extend(node.loops.iter().filter_map(loop_trouble));
-    if !node.running.is_empty() {
-        parts.push(running_table(node.running));
+    for (kind, running) in [(RuleKind::QueueProcessor, node.running), (RuleKind::JobScheduler, node.runs)] {
+        parts.extend((!running.is_empty()).then(|| running_table(kind, running)));
     }
     card(node.name, group("buttons spread", vec![badge(tone, word), switch]), parts)
 }
@@ -83,17 +83,19 @@ fn loop_trouble(health: &LoopHealth) -> Option<AnyView> {
     })
 }
 
-fn running_table(running: Vec<RunningItem>) -> AnyView {
+fn running_table(kind: RuleKind, running: Vec<RunningItem>) -> AnyView {
     let row = |RunningItem { processor, id, key, started_at, .. }: RunningItem| {
         vec![
-            link(&paths::item(&processor, id), id.to_string()),
-            link(&paths::processor(&processor), &processor),
+            link(&paths::work(kind, &processor, id), id.to_string()),
+            link(&paths::rule(kind, &processor), &processor),
             plain(key.unwrap_or_else(|| "–".to_owned())),
             time(started_at),
         ]
     };
+    let (work, rule) =
+        if kind == RuleKind::JobScheduler { ("Run", "Scheduler") } else { ("Running item", "Processor") };
     table(
-        &[("Running item", "name"), ("Processor", ""), ("Key", ""), ("Started", "figure")],
+        &[(work, "name"), (rule, ""), ("Key", ""), ("Started", "figure")],
         running.into_iter().map(row).collect(),
     )
 }

@@ -33,7 +33,14 @@ pub(crate) fn overview(_: Place) -> Option<Vec<AnyView>> {
         items_tile("Broken items", ItemState::Broken),
         items_tile("Ready items", ItemState::Ready),
         rate_tile(),
-        items_tile("Scheduled items", ItemState::Scheduled),
+        tile("Job schedulers", paths::JOB_SCHEDULERS, move || {
+            let overview = live.overview.read();
+            count(
+                overview.job_schedulers,
+                format!("{} failing", thousands(overview.failing_schedulers)),
+                overview.failing_schedulers > 0,
+            )
+        }),
         tile("Nodes", paths::NODES, nodes),
         tile("Alerts", paths::ALERTS, alerts),
         tile("Traces", paths::TRACES, move || {

@@ -14,6 +14,13 @@ pub(crate) enum Tone {
     Plain,
 }
 
+impl Tone {
+    /// The class that colours a mark.
+    pub fn class(self) -> &'static str {
+        ["good", "warn", "warn", "bad", ""][self as usize]
+    }
+}
+
 pub(crate) fn badge(tone: Tone, word: &str) -> AnyView {
     let (class, icon) = match tone {
         Tone::Good => ("badge good", icondata_lu::LuCircleCheck),

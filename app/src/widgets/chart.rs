@@ -76,7 +76,7 @@ pub(crate) fn plot(
         <figure class="chart">
             <figcaption>{title} <span class="muted">{move || pointed.get().map_or_else(|| "latest".to_owned(), |index| time.label(index) + " UTC")}</span></figcaption>
             <ul class="legend">{lines.iter().zip(all.clone()).map(key).collect_view()}</ul>
-            <div class="y-axis" aria-hidden="true">{[top, top / 2.0, 0.0].map(|value| view! { <span>{unit(value)}</span> })}</div>
+            {y_axis(top, unit)}
             <div class="plot steady" tabindex="0" role="img" aria-label=format!("{title}: the highest is {}. The arrow keys read out each point.", unit(peak))
                 on:pointermove=point on:pointerleave=move |_| pointed.set(None) on:blur=move |_| pointed.set(None) on:keydown=step>
                 <svg aria-hidden="true" viewBox="0 0 1000 100" preserveAspectRatio="none">{paths}</svg>
@@ -88,6 +88,10 @@ pub(crate) fn plot(
         </figure>
     }
     .into_any()
+}
+
+pub(super) fn y_axis(top: f64, unit: fn(f64) -> String) -> AnyView {
+    view! { <div class="y-axis" aria-hidden="true">{[top, top / 2.0, 0.0].map(|value| view! { <span>{unit(value)}</span> })}</div> }.into_any()
 }
 
 #[derive(Clone, Copy)]
@@ -119,7 +123,7 @@ impl Axis {
 }
 
 /// The top of an axis, whose half is a round number too.
-fn round_up(peak: f64) -> f64 {
+pub(super) fn round_up(peak: f64) -> f64 {
     let decade = 10_f64.powf(peak.log10().floor());
     [1.0, 2.0, 4.0, 6.0, 10.0]
         .into_iter()

@@ -1,9 +1,11 @@
 //! A form's fields, each with its label.
 
+use backroom_model::operations::ListRuleNames;
 use leptos::prelude::*;
 
 use super::{Icon, Label, OperationForm, QueryForm, escape_html, group};
 use crate::address::Address;
+use crate::load::load;
 
 pub(crate) fn hidden(fields: Vec<(&'static str, String)>) -> AnyView {
     let field =
@@ -112,5 +114,29 @@ pub(crate) fn search_box(
 
 /// Some fields and one button.
 pub(crate) fn simple_form(operation: &'static str, inputs: Vec<AnyView>, submit: Label) -> AnyView {
-    view! { <OperationForm operation class="stack">{group("fields", inputs)} {group("buttons", vec![submit.class("primary").button()])}</OperationForm> }.into_any()
+    operation_form(
+        operation,
+        "stack",
+        vec![group("fields", inputs), group("buttons", vec![submit.class("primary").button()])],
+    )
+}
+
+pub(crate) fn operation_form(operation: &'static str, class: &'static str, parts: Vec<AnyView>) -> AnyView {
+    view! { <OperationForm operation class>{parts}</OperationForm> }.into_any()
+}
+
+/// A choice among the rules that can be watched, and the `first` options. With `with_kind`, each is sent as `KIND/NAME`.
+pub(crate) fn rule_choice(field: Field, first: Vec<(String, String)>, with_kind: bool) -> AnyView {
+    load(
+        || ListRuleNames { cursor: None, limit: Some(1000) },
+        0,
+        move |page| {
+            let option = |rule: String| {
+                let (kind, name) = rule.split_once('/').unwrap_or_default();
+                let label = format!("{} {name}", crate::visit::capital(&kind.replace('_', " ")));
+                (if with_kind { rule } else { name.to_owned() }, label)
+            };
+            field.clone().select(first.iter().cloned().chain(page.items.into_iter().map(option)).collect())
+        },
+    )
 }

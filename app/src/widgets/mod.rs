@@ -1,6 +1,7 @@
 //! The parts that pages are made of. `style/` has a partial for each.
 
 mod badge;
+mod bars;
 mod button;
 mod callout;
 mod chart;
@@ -21,6 +22,7 @@ mod tile;
 mod time;
 
 pub(crate) use badge::*;
+pub(crate) use bars::*;
 pub(crate) use button::*;
 pub(crate) use callout::*;
 pub(crate) use chart::*;

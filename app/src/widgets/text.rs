@@ -28,6 +28,14 @@ pub(crate) fn group(class: &'static str, parts: Vec<AnyView>) -> AnyView {
     view! { <div class=class>{parts}</div> }.into_any()
 }
 
+pub(crate) fn fold(summary: impl Into<String>, parts: Vec<AnyView>) -> AnyView {
+    view! { <details class="fold"><summary>{summary.into()}</summary>{parts}</details> }.into_any()
+}
+
+pub(crate) fn lines(lines: &[String]) -> AnyView {
+    view! { <pre>{lines.join("\n")}</pre> }.into_any()
+}
+
 pub(crate) fn nothing() -> AnyView {
     ().into_any()
 }

@@ -8,13 +8,17 @@ use crate::live::Live;
 
 pub(crate) fn time(at: DateTime<Utc>) -> AnyView {
     let live = Live::get();
-    let exact = at.to_rfc3339_opts(SecondsFormat::Secs, true);
+
     view! {
-        <time tabindex="0" data-exact=exact.replace('T', " ").replace('Z', " UTC") datetime=exact.clone()>
+        <time tabindex="0" data-exact=exact(at) datetime=at.to_rfc3339_opts(SecondsFormat::Secs, true)>
             {move || relative((at - live.as_of()).as_seconds_f64())}
         </time>
     }
     .into_any()
+}
+
+pub(crate) fn exact(at: DateTime<Utc>) -> String {
+    at.to_rfc3339_opts(SecondsFormat::Secs, true).replace('T', " ").replace('Z', " UTC")
 }
 
 fn relative(seconds_ahead: f64) -> String {

@@ -2,8 +2,9 @@
 
 use backroom_engine::store::{
     alert_channels, alerts, apply, bulk, causes, charts, data_flows, history, items, log_levels, nodes,
-    overrides, processors, rules, traces,
+    overrides, processors, rules, schedulers, schedules, single_rules, traces,
 };
+use backroom_model::RuleKind::{JobScheduler, QueueProcessor};
 use backroom_model::operations::*;
 use backroom_model::{Actor, Error, Payload, Result, RuleKind};
 use futures::future::BoxFuture;
@@ -51,17 +52,13 @@ register! {
     GetChart => |db, request| charts::get(db, request),
     ListQueueProcessors => |db, request| processors::list(db, request),
     GetQueueProcessor => |db, request| processors::get(db, request),
-    EnableQueueProcessor => |db, request| {
-        processors::set_enabled(db, &request.processor, true, request.reason.clone(), request.expires_in)
-    },
-    DisableQueueProcessor => |db, request| {
-        processors::set_enabled(db, &request.processor, false, request.reason.clone(), request.expires_in)
-    },
+    EnableQueueProcessor => |db, it| overrides::set_enabled(db, QueueProcessor, &it.processor, true, (&it.reason, it.expires_in)),
+    DisableQueueProcessor => |db, it| overrides::set_enabled(db, QueueProcessor, &it.processor, false, (&it.reason, it.expires_in)),
     StopQueueProcessor => |db, request| processors::set_stopped(db, &request.processor, request.node.as_deref(), true),
     StartQueueProcessor => |db, request| processors::set_stopped(db, &request.processor, request.node.as_deref(), false),
-    OverrideQueueProcessor => |db, request| overrides::override_processor(db, request),
+    OverrideQueueProcessor => |db, it| overrides::override_rule(db, QueueProcessor, &it.processor, &it.values, (&it.reason, it.expires_in)),
     ResetQueueProcessor => |db, request| {
-        overrides::reset(db, RuleKind::QueueProcessor, &request.processor, request.keys.as_deref())
+        overrides::reset(db, QueueProcessor, &request.processor, request.keys.as_deref())
     },
     CancelItem => |db, request| items::cancel(db, request),
     Enqueue => |db, request, by| enqueue(db, request, &by),
@@ -97,7 +94,21 @@ register! {
     ListAlertChannels => |db, request| alert_channels::list(db, request),
     AddAlertChannel => |db, request| alert_channels::add(db, request),
     RemoveAlertChannel => |db, request| alert_channels::remove(db, request),
-    DropQueueProcessor => |db, request| processors::drop(db, &request.processor),
+    DropQueueProcessor => |db, request| single_rules::drop_rule(db, QueueProcessor, &request.processor),
+    ListRuleNames => |db, request| rules::list_names(db, request),
+    ListJobSchedulers => |db, request| schedulers::list(db, request),
+    GetJobScheduler => |db, request| schedulers::get(db, &request.scheduler),
+    CreateJobScheduler => |db, request| schedulers::create(db, request),
+    EnableJobScheduler => |db, it| overrides::set_enabled(db, JobScheduler, &it.scheduler, true, (&it.reason, it.expires_in)),
+    DisableJobScheduler => |db, it| overrides::set_enabled(db, JobScheduler, &it.scheduler, false, (&it.reason, it.expires_in)),
+    OverrideJobScheduler => |db, it| overrides::override_rule(db, JobScheduler, &it.scheduler, &it.values, (&it.reason, it.expires_in)),
+    ResetJobScheduler => |db, request| overrides::reset(db, JobScheduler, &request.scheduler, request.keys.as_deref()),
+    RunJobScheduler => |db, request, by| schedulers::run_now(db, &request.scheduler, &by),
+    CancelRuns => |db, request| schedulers::cancel(db, request),
+    ListRuns => |db, request| schedulers::runs(db, request),
+    PreviewSchedule => |db, request| schedules::preview(db, request),
+    GetScheduleTimeline => |db, request| schedules::timeline(db, request),
+    DropJobScheduler => |db, request| single_rules::drop_rule(db, JobScheduler, &request.scheduler),
     CreateToken => |db, request| tokens::create(db, request),
     ListTokens => |db, request| tokens::list(db, request),
     RevokeToken => |db, request| tokens::revoke(db, request),

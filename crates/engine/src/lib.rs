@@ -29,13 +29,14 @@ mod histogram;
 mod idle;
 mod node;
 mod rules_file;
+mod scheduler;
 pub mod store;
 mod watch;
 
 pub use activity::{ActivityResult, Attempt, ComeBackLater, FailedForGood};
 pub use backroom_model::{
-    ActivityRule, EmailRule, Error, ErrorKind, NewItem, OnFailure, Payload, Priority, QueueProcessorRule,
-    Result, Rules, SettingRule, Span, When,
+    ActivityRule, EmailRule, Error, ErrorKind, JobSchedulerRule, Missed, NewItem, OnFailure, Overlap,
+    Payload, Priority, QueueProcessorRule, Result, Rules, RunsOn, Schedule, SettingRule, Span, When,
 };
 pub use database::{Database, explain};
 pub use node::{Node, NodeBuilder};

@@ -4,11 +4,15 @@ use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::Path;
 
-use backroom_model::{ActivityRule, Error, QueueProcessorRule, Result, RuleKind, Rules, SettingRule};
+use backroom_model::{
+    ActivityRule, Error, JobSchedulerRule, QueueProcessorRule, Result, RuleKind, Rules, SettingRule,
+};
 use serde::Deserialize;
 use toml::Spanned;
 
-use crate::store::rules::{check_activity, check_queue_processor, check_setting, suggestion};
+use crate::store::rules::{
+    check_activity, check_job_scheduler, check_queue_processor, check_setting, suggestion,
+};
 
 const LARGEST_FILE: u64 = 16 << 20;
 
@@ -19,6 +23,7 @@ struct File {
     setting: BTreeMap<Spanned<String>, SettingRule>,
     activity: BTreeMap<Spanned<String>, ActivityRule>,
     queue_processor: BTreeMap<Spanned<String>, QueueProcessorRule>,
+    job_scheduler: BTreeMap<Spanned<String>, JobSchedulerRule>,
 }
 
 /// Reads rules files into one set, in which each rule may be declared once.
@@ -74,6 +79,7 @@ fn add(rules: &mut Rules, text: &str, source: &str) -> Result<()> {
     rules.rule_set = file.rule_set;
     merge(&mut rules.setting, file.setting, RuleKind::Setting, check_setting, place)?;
     merge(&mut rules.activity, file.activity, RuleKind::Activity, check_activity, place)?;
+    merge(&mut rules.job_scheduler, file.job_scheduler, RuleKind::JobScheduler, check_job_scheduler, place)?;
     merge(
         &mut rules.queue_processor,
         file.queue_processor,

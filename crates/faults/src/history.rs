@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use crate::rig::Rig;
+use crate::ticks::Ticks;
 use crate::work::{CALLS, Item, Processor};
 
 #[derive(Clone, Default)]
@@ -19,6 +20,7 @@ pub struct History {
     pub broken: BTreeSet<i64>,
     /// The engine's own counts.
     pub processed: BTreeMap<Processor, u64>,
+    pub ticks: Ticks,
 }
 
 /// One transaction of a producer. It has at least one item.
@@ -75,6 +77,7 @@ impl History {
             broken: numbers("select (payload ->> 'n')::bigint from backroom.items where state = 'broken'")
                 .await?,
             processed,
+            ticks: Ticks::stop_and_read(&mut connection).await?,
         })
     }
 }

@@ -8,6 +8,7 @@ mod producer;
 mod report;
 mod rig;
 mod run;
+mod ticks;
 mod work;
 
 use anyhow::{Result, bail};

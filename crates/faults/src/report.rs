@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use backroom_model::RunStatus;
+
 use crate::check::Violation;
 use crate::faults::Fault;
 use crate::history::{Ending, History};
@@ -45,11 +47,30 @@ pub fn print_totals(history: &History, violations: &[Violation]) {
         history.broken.len(),
         history.calls.len() - BTreeSet::from_iter(&history.calls).len(),
     );
+    let runs = &history.ticks.runs;
+    let statuses = RunStatus::ALL.into_iter().filter_map(|status| {
+        let count = runs.iter().filter(|run| run.status == status).count();
+        (count > 0).then(|| format!("{count} {}", status.as_str()))
+    });
+    println!(
+        "Due times: {} ({}), of which {} were started again",
+        runs.len(),
+        Vec::from_iter(statuses).join(", "),
+        runs.iter().filter(|run| run.was_repeated).count(),
+    );
     let count = |is_kind: fn(&Violation) -> bool| violations.iter().filter(|found| is_kind(found)).count();
     let lost = count(|found| matches!(found, Violation::Lost(_)));
     let doubled = count(|found| matches!(found, Violation::Doubled(_)));
     let late = count(|found| matches!(found, Violation::OutOfOrder(_)));
-    let other = violations.len() - lost - doubled - late;
+    let twice = count(|found| matches!(found, Violation::RanTwice(_)));
+    let unrecorded = count(|found| matches!(found, Violation::Unrecorded(_)));
+    let at_odds = count(|found| {
+        matches!(found, Violation::SuccessWithoutEffect(_) | Violation::EffectWithoutSuccess(_))
+    });
+    println!(
+        "{twice} due times run twice, {unrecorded} with no record, {at_odds} whose record and effect disagree"
+    );
+    let other = violations.len() - lost - doubled - late - twice - unrecorded - at_odds;
     println!(
         "{lost} lost, {doubled} doubled database effects, {late} out of key order, {other} other violations"
     );

@@ -46,6 +46,7 @@ pub const SCHEMA: &str = "
     create table batches (first bigint not null);
     create table effects (turn bigserial, n bigint not null, key text, previous bigint);
     create index on effects (key, n);
+    create table ticks (due_at timestamptz not null);
     create function take_effect(n bigint, key text) returns bigint language sql as $$
         insert into effects (n, key, previous)
         values ($1, $2, (select max(effects.n) from effects where effects.key = $2))
@@ -63,7 +64,24 @@ pub const RULES: &str = r#"
     rust = { activity = "in-transaction", max_attempts = 100, initial_delay = "20ms", delay_factor = 1.0 }
     outside = { activity = "outside", max_attempts = 100, initial_delay = "20ms", delay_factor = 1.0 }
     fragile = { activity = "in-transaction" }
+
+    # It goes on after its effect, so that faults land in between.
+    [activity.tick]
+    sql = "insert into ticks values (backroom.due_at()); select pg_sleep(0.3)"
+
+    # It makes up for every due time, so that no one record stands for several.
+    [job_scheduler.tick]
+    activity = "tick"
+    schedule = { every = "1s" }
+    overlap = "alongside"
+    missed = "each"
+    max_backlog = 1000
+    history_runs = 10000
 "#;
+
+/// The job scheduler in [`RULES`], and how many of its runs are remembered.
+pub const SCHEDULER: &str = "tick";
+pub const REMEMBERED_RUNS: usize = 10_000;
 
 /// The file that the `Outside` activity appends to, in the run's folder.
 pub const CALLS: &str = "calls";

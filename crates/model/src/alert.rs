@@ -3,6 +3,7 @@
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
+use crate::RuleKind;
 use crate::text::{age, counted, cut};
 
 named! {
@@ -11,11 +12,15 @@ named! {
         LostNode = "lost_node",
         NoNode = "no_node",
         Outage = "outage",
+        NoSchedulerNode = "no_scheduler_node",
+        FailedRun = "failed_run",
         NewCause = "new_cause",
         RisingBroken = "rising_broken",
         OldBacklog = "old_backlog",
         GrowingBacklog = "growing_backlog",
         SlowItem = "slow_item",
+        SlowRun = "slow_run",
+        LateRun = "late_run",
         LeftStopped = "left_stopped",
         OldTransaction = "old_transaction",
     }
@@ -27,6 +32,10 @@ impl AlertKind {
         match self {
             Self::LostNode => ("Lost node", "Shown until it is replaced, or for"),
             Self::NoNode => ("No node", "No node has been able to run it for"),
+            Self::NoSchedulerNode => ("No node for a scheduler", "No node has been able to run it for"),
+            Self::FailedRun => ("Failed run", "Runs that failed in a row reach"),
+            Self::SlowRun => ("Slow run", "A run has gone on for"),
+            Self::LateRun => ("Late run", "A run that is due has not started for"),
             Self::Outage => ("Outage", "Its activity has been out of reach for"),
             Self::NewCause => ("New cause of failure", "Shown until its items are mended, or for"),
             Self::RisingBroken => ("Rising broken count", "Items that broke within five minutes reach"),
@@ -40,8 +49,20 @@ impl AlertKind {
         }
     }
 
-    pub fn is_about_processors(self) -> bool {
-        !matches!(self, Self::LostNode | Self::OldTransaction)
+    /// The kind of rule that it is about, if any.
+    pub fn rule_kind(self) -> Option<RuleKind> {
+        match self {
+            Self::LostNode | Self::OldTransaction => None,
+            Self::NoSchedulerNode | Self::FailedRun | Self::SlowRun | Self::LateRun => {
+                Some(RuleKind::JobScheduler)
+            }
+            _ => Some(RuleKind::QueueProcessor),
+        }
+    }
+
+    /// Whether its threshold is a count, and not a length of time.
+    pub fn is_counted(self) -> bool {
+        matches!(self, Self::RisingBroken | Self::FailedRun)
     }
 
     pub fn advice(self) -> &'static str {
@@ -52,6 +73,9 @@ impl AlertKind {
             Self::NoNode => {
                 "Start a node of that type that has the activity, or change node_type. Items are kept."
             }
+            Self::NoSchedulerNode => "Start a node of that type that has the activity, or change node_type.",
+            Self::FailedRun => "Fix the cause, then run it now. This clears when a run succeeds.",
+            Self::LateRun => "It waits for an earlier run or for a node. Cancel that run if it is stuck.",
             Self::Outage => {
                 "Bring the receiver back. The processor then goes on by itself, with no attempt used."
             }
@@ -61,7 +85,7 @@ impl AlertKind {
             Self::OldBacklog | Self::GrowingBacklog => {
                 "The data flow says what limits it, and what would help."
             }
-            Self::SlowItem => "See what it is waiting for, and cancel it if it is stuck.",
+            Self::SlowItem | Self::SlowRun => "See what it is waiting for, and cancel it if it is stuck.",
             Self::LeftStopped => {
                 "Let it run again, or set enabled = false in its rules file if this is meant."
             }
@@ -72,27 +96,38 @@ impl AlertKind {
     }
 
     /// `amount` and `detail` are what `backroom.alert_conditions` gives for this kind.
-    pub fn message(self, processor: &str, subject: &str, amount: f64, detail: &str, lasted: f64) -> String {
+    pub fn message(self, rule: &str, subject: &str, amount: f64, detail: &str, lasted: f64) -> String {
         let (items, lasted) = (counted(amount as u64, "item"), age(lasted));
         match self {
             Self::LostNode => format!("Node \"{subject}\" ({detail}) stopped answering."),
             Self::NoNode => format!(
-                "No {detail} node has been able to run \"{processor}\" for {lasted}, with {items} waiting."
+                "No {detail} node has been able to run \"{rule}\" for {lasted}, with {items} waiting."
             ),
-            Self::Outage => format!("\"{processor}\" has been paused for {lasted}: {}", cut(detail, 300)),
-            Self::NewCause => format!("{items} broke in \"{processor}\": {}", cut(detail, 300)),
-            Self::RisingBroken => format!("{items} broke in \"{processor}\" within five minutes."),
+            Self::NoSchedulerNode => {
+                format!("No {detail} node has been able to run \"{rule}\" for {lasted}.")
+            }
+            Self::FailedRun if amount > 1.0 => {
+                format!("The last {amount} runs of \"{rule}\" failed: {}", cut(detail, 300))
+            }
+            Self::FailedRun => format!("The last run of \"{rule}\" failed: {}", cut(detail, 300)),
+            Self::SlowRun => format!("Run {detail} of \"{rule}\" has been going for {}.", age(amount)),
+            Self::LateRun => {
+                format!("Run {detail} of \"{rule}\" has not started, {} after it was due.", age(amount))
+            }
+            Self::Outage => format!("\"{rule}\" has been paused for {lasted}: {}", cut(detail, 300)),
+            Self::NewCause => format!("{items} broke in \"{rule}\": {}", cut(detail, 300)),
+            Self::RisingBroken => format!("{items} broke in \"{rule}\" within five minutes."),
             Self::OldBacklog => {
-                format!("The oldest ready item of \"{processor}\" has waited for {}.", age(amount))
+                format!("The oldest ready item of \"{rule}\" has waited for {}.", age(amount))
             }
             Self::GrowingBacklog => {
-                format!("The backlog of \"{processor}\" has grown from {detail} to {items}.")
+                format!("The backlog of \"{rule}\" has grown from {detail} to {items}.")
             }
             Self::SlowItem => {
-                format!("Item {detail} of \"{processor}\" has been running for {}.", age(amount))
+                format!("Item {detail} of \"{rule}\" has been running for {}.", age(amount))
             }
             Self::LeftStopped => {
-                format!("\"{processor}\" has been {detail} for {lasted}, with {items} waiting.")
+                format!("\"{rule}\" has been {detail} for {lasted}, with {items} waiting.")
             }
             Self::OldTransaction => {
                 format!("Database process {amount} ({detail}) has had a transaction open for {lasted}.")
@@ -105,8 +140,8 @@ impl AlertKind {
 pub struct Alert {
     pub id: i64,
     pub kind: AlertKind,
-    pub processor: Option<String>,
-    /// The id of the cause or of the item that it is about.
+    pub rule: Option<String>,
+    /// The id of the cause, the item or the run that it is about.
     pub about: Option<i64>,
     pub message: String,
     pub advice: String,
@@ -117,10 +152,10 @@ pub struct Alert {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct AlertThreshold {
     pub kind: AlertKind,
-    /// Null for the one that holds wherever a processor has none of its own.
-    pub processor: Option<String>,
+    /// Null for the one that holds wherever a rule has none of its own.
+    pub rule: Option<String>,
     pub enabled: bool,
-    /// A length of time, or for `rising_broken` a number of items.
+    /// A length of time, or for `rising_broken` and `failed_run` a count.
     pub threshold: String,
 }
 

@@ -118,7 +118,7 @@ pub struct Item {
     /// For a broken item, the id of its cause.
     pub cause: Option<i64>,
     pub removed_at: Option<DateTime<Utc>>,
-    /// What queued it: `role:NAME/APPLICATION`, `token:NAME`, `user:NAME`, `cli:NAME` or `item:PROCESSOR/ID`.
+    /// What queued it: `role:NAME/APPLICATION`, `token:NAME`, `user:NAME`, `cli:NAME`, `item:PROCESSOR/ID` or `run:SCHEDULER/ID`.
     pub origin: Option<String>,
 }
 

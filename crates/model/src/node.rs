@@ -29,6 +29,8 @@ pub struct NodeStatus {
     pub loops: Vec<LoopHealth>,
     /// The twenty that have run for longest, of those that have run for over a second.
     pub running: Vec<RunningItem>,
+    /// Likewise the runs of job schedulers, each with the scheduler's name as its `processor`.
+    pub runs: Vec<RunningItem>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -13,6 +13,9 @@ pub struct Overview {
     pub open_alerts: u64,
     /// Those that are open, or ended in the last ten minutes, up to twenty.
     pub bulk_actions: Vec<BulkAction>,
+    pub job_schedulers: u64,
+    /// Those that are enabled, and whose last run failed.
+    pub failing_schedulers: u64,
     pub nodes: u64,
     pub running_traces: u64,
 }

@@ -29,6 +29,7 @@ const fn case(name: &'static str, (roles, is_audited): Access, request: &'static
 }
 
 const PROCESSOR: &str = r#"{"processor": "p"}"#;
+const SCHEDULER: &str = r#"{"scheduler": "j"}"#;
 const FIRST: &str = r#"{"id": 1}"#;
 const NO_ITEMS: &str = r#"{"processor": "p", "ids": []}"#;
 const BULK: &str = r#"{"action": "requeue", "processor": "p", "state": "broken", "filter": {"key": "none"}}"#;
@@ -85,12 +86,30 @@ pub const CASES: &[Case] = &[
     case("set-log-level", OPERATE, r#"{"category": "queue_processor/p", "level": "failures"}"#),
     case("list-alerts", READ, "{}"),
     case("list-alert-thresholds", READ, "{}"),
-    case("set-alert-threshold", OPERATE, r#"{"kind": "slow_item", "processor": "p", "threshold": "1m"}"#),
-    case("reset-alert-threshold", OPERATE, r#"{"kind": "slow_item", "processor": "p"}"#),
+    case("set-alert-threshold", OPERATE, r#"{"kind": "slow_item", "rule": "p", "threshold": "1m"}"#),
+    case("reset-alert-threshold", OPERATE, r#"{"kind": "slow_item", "rule": "p"}"#),
     case("list-alert-channels", READ, "{}"),
     case("add-alert-channel", ADMINISTER, r#"{"activity": "hook"}"#),
     case("remove-alert-channel", ADMINISTER, r#"{"activity": "hook"}"#),
     case("drop-queue-processor", ADMINISTER, r#"{"processor": "q"}"#),
+    case("list-rule-names", READ, "{}"),
+    case("list-job-schedulers", READ, "{}"),
+    case("get-job-scheduler", READ, SCHEDULER),
+    case(
+        "create-job-scheduler",
+        ADMINISTER,
+        r#"{"scheduler": "k", "rule": {"activity": "a", "schedule": {"every": "1h"}}}"#,
+    ),
+    case("enable-job-scheduler", OPERATE, SCHEDULER),
+    case("disable-job-scheduler", OPERATE, SCHEDULER),
+    case("override-job-scheduler", OPERATE, r#"{"scheduler": "j", "values": {"max_attempts": 2}}"#),
+    case("reset-job-scheduler", OPERATE, SCHEDULER),
+    case("run-job-scheduler", OPERATE, SCHEDULER),
+    case("cancel-runs", OPERATE, SCHEDULER),
+    case("list-runs", READ, SCHEDULER),
+    case("preview-schedule", READ, r#"{"schedule": {"every": "1h"}}"#),
+    case("get-schedule-timeline", READ, "{}"),
+    case("drop-job-scheduler", ADMINISTER, r#"{"scheduler": "k"}"#),
     case("create-token", ADMINISTER, r#"{"name": "t", "role": "producer"}"#),
     case("list-tokens", INSPECT, "{}"),
     case("revoke-token", ADMINISTER, r#"{"name": "t"}"#),
@@ -105,12 +124,14 @@ pub const CASES: &[Case] = &[
 pub async fn fixture() -> TestDatabase {
     let rules = "[setting.s]\nvalue = 1
         [activity.hook]\nhttp = 'http://hook.invalid/'
-        [queue_processor.q]\nactivity = 'a'";
+        [queue_processor.q]\nactivity = 'a'
+        [job_scheduler.j]\nactivity = 'a'\nschedule.every = '1h'\nnode_type = 'Far'
+        [job_scheduler.k]\nactivity = 'a'\nschedule.every = '1h'";
     let db = TestDatabase::with_sql("select 1", rules).await;
     db.run(
         r#"select backroom.enqueue('p', '{}') from generate_series(1, 3);
            select backroom.cancel_items(id, '{1}') from backroom.processors where name = 'p';
-           insert into backroom.nodes (name, node_types, connection_name, expires_at) values ('n', '{}', '', now() + '1h');
+           insert into backroom.nodes (name, node_types, connection_name, expires_at) values ('n', '{Far}', '', now() + '1h');
            insert into backroom.traces (kind, name, failures_only, started_by, ends_at)
            values ('queue_processor', 'p', false, 'cli:test', now() + '1h')"#,
     )
@@ -126,6 +147,12 @@ impl Case {
     pub async fn prepare(&self, db: &TestDatabase) {
         let statement = match self.name {
             "create-queue-processor" => "update backroom.rules set dropped = true where name = 'q'",
+            "create-job-scheduler" => "update backroom.rules set dropped = true where name = 'k'",
+            "run-job-scheduler" => "delete from backroom.runs; delete from backroom.drained_nodes",
+            "cancel-runs" => {
+                "insert into backroom.runs (scheduler_id, due_at, target, status)
+                 select id, now(), '', 'waiting' from backroom.schedulers where name = 'j'"
+            }
             "undo-bulk-action" => "update backroom.bulk_actions set is_undone = false",
             "remove-alert-channel" => {
                 "insert into backroom.alert_channels values ('hook', 'alerts', 0) on conflict do nothing"

@@ -23,18 +23,18 @@ pub enum Verb {
     /// Change when an alert is raised
     Set {
         kind: AlertKind,
-        /// A length of time, or for rising_broken a number of items
+        /// A length of time, or for rising_broken and failed_run a count
         #[arg(required_unless_present = "enabled")]
         threshold: Option<String>,
         /// true or false
         #[arg(long)]
         enabled: Option<bool>,
-        /// Only for this processor
+        /// Only for this rule
         #[arg(long)]
-        processor: Option<String>,
+        rule: Option<String>,
     },
-    /// Take away a processor's own threshold
-    Reset { kind: AlertKind, processor: String },
+    /// Take away a rule's own threshold
+    Reset { kind: AlertKind, rule: String },
     /// List where alerts are sent, and whether that works
     Channels(Listing),
     /// Send alerts, or a heartbeat, through an HTTP or email activity
@@ -69,19 +69,19 @@ pub async fn run(verb: Verb, client: &Client) -> Result<()> {
             let page = client
                 .call(ListAlertThresholds { cursor: listing.cursor.clone(), limit: listing.limit })
                 .await?;
-            listing.print(&page, ["kind", "processor", "enabled", "when"], |set| {
+            listing.print(&page, ["kind", "rule", "enabled", "when"], |set| {
                 [
                     set.kind.as_str().to_owned(),
-                    set.processor.clone().unwrap_or_default(),
+                    set.rule.clone().unwrap_or_default(),
                     set.enabled.to_string(),
                     format!("{} {}", set.kind.words().1, set.threshold),
                 ]
             })
         }
-        Verb::Set { kind, threshold, enabled, processor } => {
-            client.change(SetAlertThreshold { kind, processor, enabled, threshold }).await
+        Verb::Set { kind, threshold, enabled, rule } => {
+            client.change(SetAlertThreshold { kind, rule, enabled, threshold }).await
         }
-        Verb::Reset { kind, processor } => client.change(ResetAlertThreshold { kind, processor }).await,
+        Verb::Reset { kind, rule } => client.change(ResetAlertThreshold { kind, rule }).await,
         Verb::Channels(listing) => {
             let page = client
                 .call(ListAlertChannels { cursor: listing.cursor.clone(), limit: listing.limit })

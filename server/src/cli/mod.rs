@@ -6,6 +6,7 @@ mod bulk_action;
 mod client;
 mod enqueue;
 mod items;
+mod job_scheduler;
 mod node;
 mod output;
 mod psql;
@@ -94,6 +95,9 @@ enum Command {
     /// See and operate queue processors, and mend their broken items
     #[command(subcommand)]
     QueueProcessor(queue_processor::Verb),
+    /// See and operate job schedulers, and try schedules out
+    #[command(subcommand)]
+    JobScheduler(job_scheduler::Verb),
     /// Manage API tokens
     #[command(subcommand)]
     Token(access::TokenVerb),
@@ -155,6 +159,7 @@ pub async fn run(Arguments { demo, command }: Arguments) -> Result<ExitCode> {
         Command::Node(verb) => node::run(verb, &Client::open(&location).await?).await?,
         Command::Enqueue(options) => enqueue::run(options, &Client::open(&location).await?).await?,
         Command::QueueProcessor(verb) => queue_processor::run(verb, &Client::open(&location).await?).await?,
+        Command::JobScheduler(verb) => job_scheduler::run(verb, &Client::open(&location).await?).await?,
         Command::Token(verb) => access::token(verb, &Client::open(&location).await?).await?,
         Command::User(verb) => access::user(verb, &Client::open(&location).await?).await?,
         Command::Audit { search, listing } => {

@@ -2,13 +2,13 @@
 
 use anyhow::Result;
 use backroom_model::operations::*;
-use backroom_model::{ChartRange, Error, ItemState};
+use backroom_model::{ChartRange, ItemState};
 use clap::Subcommand;
 use serde_json::Value;
 
 use super::client::Client;
 use super::output::{Listing, say_json};
-use super::rules::Note;
+use super::rules::{NewRule, Note, assignment, typed};
 
 #[derive(Subcommand)]
 pub enum Verb {
@@ -66,27 +66,11 @@ pub enum Verb {
         range: ChartRange,
     },
     /// Declare a processor without a rules file
-    Create {
-        name: String,
-        /// Keys of its rule, such as activity=record-order
-        #[arg(value_name = "KEY=VALUE", value_parser = assignment)]
-        values: Vec<(String, Value)>,
-        /// Declare its activity too, as this statement
-        #[arg(long, value_name = "STATEMENT")]
-        sql: Option<String>,
-        /// Or as a POST to this address
-        #[arg(long, value_name = "URL")]
-        http: Option<String>,
-    },
+    Create(NewRule),
     /// Drop a processor that is in no rule set. Its items are kept
     Drop { processor: String },
     #[command(flatten)]
     OnItems(super::items::Verb),
-}
-
-fn assignment(text: &str) -> Result<(String, Value), Error> {
-    let (key, value) = text.split_once('=').ok_or_else(|| Error::invalid("write it as threads=10"))?;
-    Ok((key.to_owned(), super::rules::value(value)))
 }
 
 pub async fn run(verb: Verb, client: &Client) -> Result<()> {
@@ -114,10 +98,10 @@ pub async fn run(verb: Verb, client: &Client) -> Result<()> {
         Verb::Reset { processor, keys } => client.change(ResetQueueProcessor { processor, keys }).await,
         Verb::DataFlow { processor } => say_json(&client.call(GetDataFlow { processor }).await?),
         Verb::Chart { processor, range } => say_json(&client.call(GetChart { processor, range }).await?),
-        Verb::Create { name, values, sql, http } => {
-            let rule = serde_path_to_error::deserialize(Value::from_iter(values))
-                .map_err(|cause| Error::invalid(cause.to_string()))?;
-            client.change(CreateQueueProcessor { name, rule, sql, http }).await
+        Verb::Create(NewRule { name, values, sql, http }) => {
+            client
+                .change(CreateQueueProcessor { name, rule: typed(Value::from_iter(values))?, sql, http })
+                .await
         }
         Verb::Drop { processor } => client.change(DropQueueProcessor { processor }).await,
         Verb::OnItems(verb) => super::items::run(verb, client).await,

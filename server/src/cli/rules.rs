@@ -1,9 +1,10 @@
-//! `backroom setting` and `backroom activities`, and the options that every override takes.
+//! `backroom setting` and `backroom activities`, and the options that all kinds of rule take.
 
 use anyhow::Result;
-use backroom_model::Span;
 use backroom_model::operations::{ListActivities, ListSettings, ResetSetting, SetSetting};
+use backroom_model::{Error, Span};
 use clap::{Args, Subcommand};
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::client::Client;
@@ -19,9 +20,37 @@ pub struct Note {
     pub expires_in: Option<Span>,
 }
 
-/// JSON if it is that, and otherwise text, so that `30s` needs no quotes.
+#[derive(Args)]
+pub struct NewRule {
+    pub name: String,
+    /// Keys of its rule, such as activity=record-order
+    #[arg(value_name = "KEY=VALUE", value_parser = assignment)]
+    pub values: Vec<(String, Value)>,
+    /// Declare its activity too, as this statement
+    #[arg(long, value_name = "STATEMENT")]
+    pub sql: Option<String>,
+    /// Or as a POST to this address
+    #[arg(long, value_name = "URL")]
+    pub http: Option<String>,
+}
+
+/// JSON, or a table as a rules file writes it, and otherwise text, so that `30s` needs no quotes.
 pub fn value(text: &str) -> Value {
-    text.parse().unwrap_or_else(|_| text.into())
+    let table =
+        || toml::from_str::<Value>(&format!("table = {text}")).ok().map(|mut file| file["table"].take());
+    text.parse()
+        .ok()
+        .or_else(|| table().filter(|_| text.trim_start().starts_with('{')))
+        .unwrap_or_else(|| text.into())
+}
+
+pub fn assignment(text: &str) -> Result<(String, Value), Error> {
+    let (key, given) = text.split_once('=').ok_or_else(|| Error::invalid("write it as KEY=VALUE"))?;
+    Ok((key.trim().to_owned(), value(given)))
+}
+
+pub fn typed<T: DeserializeOwned>(value: Value) -> Result<T, Error> {
+    serde_path_to_error::deserialize(value).map_err(|cause| Error::invalid(cause.to_string()))
 }
 
 #[derive(Subcommand)]

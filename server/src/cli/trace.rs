@@ -11,8 +11,9 @@ use super::output::{Listing, say_json, time};
 
 #[derive(Subcommand)]
 pub enum Verb {
-    /// Trace a queue processor's attempts, on every node
+    /// Trace a rule's attempts, on every node
     Start {
+        /// A queue processor's name, or job_scheduler/NAME
         name: String,
         /// Only those of this key
         #[arg(long)]
@@ -48,7 +49,7 @@ pub enum Verb {
 pub async fn run(verb: Verb, client: &Client) -> Result<()> {
     match verb {
         Verb::Start { name, key, failures_only, duration } => {
-            client.change(StartTrace { kind: None, name, key, failures_only, duration }).await
+            client.change(StartTrace { name, key, failures_only, duration }).await
         }
         Verb::Stop { id } => client.change(StopTrace { id }).await,
         Verb::List(listing) => {
@@ -103,7 +104,7 @@ pub enum LogVerb {
     List(Listing),
     /// Change a level on all nodes, for a while
     Set {
-        /// queue_processor, or one rule, as in queue_processor/orders
+        /// queue_processor, job_scheduler, or one rule, as in queue_processor/orders
         category: String,
         /// normal, failures or attempts
         level: LogLevel,

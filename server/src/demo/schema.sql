@@ -36,3 +36,13 @@ create or replace function archive_order(given jsonb) returns void language sql 
     insert into sales select country, 1, total from archived
     on conflict (country) do update set orders = sales.orders + 1, total = sales.total + excluded.total;
 $$;
+
+create table if not exists reports (made_for timestamptz primary key, orders bigint not null);
+
+create or replace function count_sales() returns void language plpgsql as $$
+declare
+    counted bigint := (select count(*) from orders) + (select coalesce(sum(orders), 0) from sales);
+begin
+    insert into reports values (backroom.due_at(), counted);
+    raise notice '% orders so far', counted;
+end $$;

@@ -116,3 +116,39 @@ async fn a_processor_is_created_traced_alerted_on_and_drained() {
         true
     );
 }
+
+#[tokio::test]
+async fn a_schedule_is_previewed_declared_and_run() {
+    let db = TestDatabase::with_rules("").await;
+    let backroom = Backroom::on(&db);
+    let (token, server) = (run(&backroom, "token create t --role observer").await, backroom.serve(&[]).await);
+    let body = r#"{"schedule": {"frequency": "monthly", "day_of_month": 31, "local_time": "9:00", "month": null},
+        "after": "2027-02-01T00:00:00Z", "count": 2}"#;
+    let preview =
+        server.post("/api/v1/schedules/preview").bearer_auth(token).body(body).send().await.unwrap();
+    let preview: Value = preview.text().await.unwrap().parse().unwrap();
+    assert_eq!(preview["runs"], serde_json::json!(["2027-02-28T09:00:00Z", "2027-03-31T09:00:00Z"]));
+    let schedule = r#"{ cron = "30 2 * * *", zone = "europe/berlin" }"#;
+    let gap = backroom
+        .output(&["job-scheduler", "preview", schedule, "--after", "2027-03-27T12:00:00Z", "--count", "1"])
+        .await;
+    assert!(gap.ends_with("2027-03-28T03:30:00+02:00  moved by a clock change"), "{gap}");
+
+    backroom
+        .output(&[
+            "job-scheduler",
+            "create",
+            "s",
+            "schedule={ every = \"1h\" }",
+            "enabled=false",
+            "--sql",
+            CHECKED,
+        ])
+        .await;
+    let failed = backroom.run(&["job-scheduler", "run", "s", "--wait"], b"").await;
+    assert!(failed.code == 1 && failed.err.contains("division by zero"), "{}", failed.err);
+    run(&backroom, "job-scheduler override s parameters={fixed=true}").await;
+    assert!(run(&backroom, "job-scheduler run s --wait").await.contains("succeeded"));
+    assert_eq!(json(&backroom, "job-scheduler show s").await["results"], serde_json::json!([1, 1]));
+    assert_eq!(db.count("seen").await, 1);
+}

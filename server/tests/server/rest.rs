@@ -137,6 +137,7 @@ async fn nothing_is_open_but_the_health_checks() {
                 .replace("{id}", "1")
                 .replace("{name}", "n")
                 .replace("{kind}", "outage")
+                .replace("{scheduler}", "s")
                 .replace("{activity}", "a")
         );
         let request = || {

@@ -55,7 +55,7 @@ pub(super) fn users() -> AnyView {
         let form = simple_form(InviteUser::ABOUT.name, inputs, label(icondata_lu::LuLink, "Make a link"));
         card("Invite a user", note("A link works once, within a day."), vec![note(WHAT_ROLES_MAY), form])
     });
-    (card("Users", nothing(), vec![list]), invite).into_any()
+    vec![card("Users", nothing(), vec![list]), invite.unwrap_or_else(nothing)].into_any()
 }
 
 pub(super) fn tokens() -> AnyView {
@@ -103,5 +103,5 @@ pub(super) fn tokens() -> AnyView {
             vec![note(format!("A producer only queues. {WHAT_ROLES_MAY}")), form],
         )
     });
-    (card("Tokens", nothing(), vec![list]), create).into_any()
+    vec![card("Tokens", nothing(), vec![list]), create.unwrap_or_else(nothing)].into_any()
 }

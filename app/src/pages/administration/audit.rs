@@ -44,15 +44,16 @@ fn row(entry: AuditEntry) -> Vec<AnyView> {
         view! { <code class="line difference">{format!("{key}: ")} <del>{before}</del> " → " <ins>{after}</ins></code> }.into_any()
     };
     let (first, others) = entry.changes.split_at(entry.changes.len().min(CHANGES_SHOWN));
-    let others = (!others.is_empty()).then(|| view! { <details class="fold"><summary>{format!("{} more", others.len())}</summary>{others.iter().map(change).collect_view()}</details> });
-    let what = view! {
-        {text(if entry.allowed { "line" } else { "line trouble" }, cut(&entry.summary, 400))}
-        <details class="fold"><summary>{entry.operation}</summary><pre>{cut(entry.request.as_str(), 2000)}</pre></details>
-    };
+    let others = (!others.is_empty())
+        .then(|| fold(format!("{} more", others.len()), others.iter().map(change).collect()));
+    let what = vec![
+        text(if entry.allowed { "line" } else { "line trouble" }, cut(&entry.summary, 400)),
+        fold(entry.operation, vec![lines(&[cut(entry.request.as_str(), 2000)])]),
+    ];
     vec![
         plain(entry.actor),
         what.into_any(),
-        (first.iter().map(change).collect_view(), others).into_any(),
+        first.iter().map(change).chain(others).collect::<Vec<_>>().into_any(),
         time(entry.at),
     ]
 }

@@ -4,7 +4,6 @@ use backroom_model::operations::{ListLogCategories, Operation, SetLogLevel};
 use backroom_model::{LogCategory, LogLevel, RuleKind};
 use leptos::prelude::*;
 
-use crate::live::Live;
 use crate::load::load;
 use crate::visit::{Console, capital};
 use crate::widgets::*;
@@ -35,15 +34,9 @@ pub(super) fn logging() -> AnyView {
             )
         },
     );
-    let rules: Vec<String> = Live::get().processors(|all| {
-        all.iter()
-            .map(|processor| format!("{}/{}", RuleKind::QueueProcessor.as_str(), processor.name))
-            .collect()
-    });
-    let categories = RuleKind::WATCHABLE.map(|kind| kind.as_str().to_owned()).into_iter().chain(rules);
+    let kinds = RuleKind::WATCHABLE.map(|kind| (kind.as_str().to_owned(), title(kind.as_str())));
     let inputs = vec![
-        field("Category", "category")
-            .select(categories.map(|category| (category.clone(), title(&category))).collect()),
+        rule_choice(field("Category", "category"), kinds.into(), true),
         field("Level", "level").select(
             [LogLevel::Failures, LogLevel::Attempts]
                 .map(|level| (level.as_str().to_owned(), words(level).to_owned()))
@@ -58,7 +51,7 @@ pub(super) fn logging() -> AnyView {
             vec![simple_form(SetLogLevel::ABOUT.name, inputs, label(icondata_lu::LuArrowUp, "Raise"))],
         )
     });
-    (card("Log categories", nothing(), vec![list]), raise).into_any()
+    vec![card("Log categories", nothing(), vec![list]), raise.unwrap_or_else(nothing)].into_any()
 }
 
 fn row(LogCategory { category, level, until }: LogCategory) -> Vec<AnyView> {

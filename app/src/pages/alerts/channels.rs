@@ -55,7 +55,7 @@ pub(super) fn channels() -> AnyView {
             vec![simple_form(AddAlertChannel::ABOUT.name, inputs, label(icondata_lu::LuPlus, "Add"))],
         )
     });
-    (card("Channels", nothing(), vec![list]), add).into_any()
+    vec![card("Channels", nothing(), vec![list]), add.unwrap_or_else(nothing)].into_any()
 }
 
 fn row((index, channel): (usize, AlertChannel)) -> Vec<AnyView> {

@@ -4,7 +4,7 @@ mod channels;
 mod thresholds;
 
 use backroom_model::operations::ListAlerts;
-use backroom_model::{Alert, AlertKind, ItemState};
+use backroom_model::{Alert, AlertKind, ItemState, RuleKind};
 use leptos::prelude::*;
 
 use super::Place;
@@ -49,9 +49,9 @@ fn list(cleared: bool) -> AnyView {
 }
 
 pub(super) fn alert_callout(alert: Alert) -> AnyView {
-    let name = alert.processor.as_deref().unwrap_or_default();
+    let name = alert.rule.as_deref().unwrap_or_default();
     let (tone, way) = match (alert.kind, alert.about) {
-        (AlertKind::LostNode | AlertKind::NoNode, _) => {
+        (AlertKind::LostNode | AlertKind::NoNode | AlertKind::NoSchedulerNode, _) => {
             (Tone::Bad, Some(("See the nodes", paths::NODES.to_owned())))
         }
         (AlertKind::NewCause, Some(cause)) => (Tone::Bad, Some(("Mend them", paths::cause(name, cause)))),
@@ -59,6 +59,13 @@ pub(super) fn alert_callout(alert: Alert) -> AnyView {
             (Tone::Bad, Some(("See the causes", paths::items(name, ItemState::Broken))))
         }
         (AlertKind::SlowItem, Some(id)) => (Tone::Warn, Some(("See the item", paths::item(name, id)))),
+        (AlertKind::FailedRun, _) => (Tone::Bad, Some(("See the runs", paths::scheduler(name)))),
+        (AlertKind::SlowRun, Some(id)) => {
+            (Tone::Warn, Some(("See the run", paths::work(RuleKind::JobScheduler, name, id))))
+        }
+        (AlertKind::SlowRun | AlertKind::LateRun, _) => {
+            (Tone::Warn, Some(("See the runs", paths::scheduler(name))))
+        }
         (AlertKind::OldTransaction, _) => (Tone::Warn, None),
         (kind, _) => (
             if kind == AlertKind::Outage { Tone::Bad } else { Tone::Warn },

@@ -1,10 +1,9 @@
-//! When each alert is raised: for all processors, and for single ones.
+//! When each alert is raised: for all rules, and for single ones.
 
 use backroom_model::operations::{ListAlertThresholds, Operation, ResetAlertThreshold, SetAlertThreshold};
 use backroom_model::{AlertKind, AlertThreshold};
 use leptos::prelude::*;
 
-use crate::live::Live;
 use crate::load::load;
 use crate::visit::Console;
 use crate::widgets::*;
@@ -34,10 +33,9 @@ pub(super) fn thresholds() -> AnyView {
     .into_any()
 }
 
-fn row(AlertThreshold { kind, processor, enabled, threshold }: AlertThreshold) -> Vec<AnyView> {
+fn row(AlertThreshold { kind, rule, enabled, threshold }: AlertThreshold) -> Vec<AnyView> {
     let (title, when) = kind.words();
-    let name =
-        processor.as_ref().map_or_else(|| title.to_owned(), |processor| format!("{title}, for {processor}"));
+    let name = rule.as_ref().map_or_else(|| title.to_owned(), |rule| format!("{title}, for {rule}"));
     let mut cells = vec![
         plain(&name),
         if enabled { badge(Tone::Good, "On") } else { badge(Tone::Waiting, "Off") },
@@ -47,10 +45,8 @@ fn row(AlertThreshold { kind, processor, enabled, threshold }: AlertThreshold) -
         cells.extend([plain(threshold), nothing()]);
         return cells;
     }
-    let fields = vec![
-        ("kind", kind.as_str().to_owned()),
-        ("processor:optional", processor.clone().unwrap_or_default()),
-    ];
+    let fields =
+        vec![("kind", kind.as_str().to_owned()), ("rule:optional", rule.clone().unwrap_or_default())];
     let switch = if enabled {
         label(icondata_lu::LuBellOff, "Turn off")
     } else {
@@ -59,7 +55,7 @@ fn row(AlertThreshold { kind, processor, enabled, threshold }: AlertThreshold) -
     let switch = switch
         .about(&name)
         .runs(SET, fields.iter().cloned().chain([("enabled:json", (!enabled).to_string())]).collect());
-    let reset = processor.map(|_| {
+    let reset = rule.map(|_| {
         label(icondata_lu::LuUndo2, "Reset")
             .about(&name)
             .runs(ResetAlertThreshold::ABOUT.name, fields.clone())
@@ -74,18 +70,15 @@ fn row(AlertThreshold { kind, processor, enabled, threshold }: AlertThreshold) -
 fn exception() -> AnyView {
     let kinds = AlertKind::ALL
         .into_iter()
-        .filter(|kind| kind.is_about_processors())
+        .filter(|kind| kind.rule_kind().is_some())
         .map(|kind| (kind.as_str().to_owned(), kind.words().0.to_owned()));
-    let names = Live::get().processors(|all| {
-        all.iter().map(|processor| (processor.name.clone(), processor.name.clone())).collect()
-    });
     let inputs = vec![
         field("Alert", "kind").select(kinds.collect()),
-        field("Queue processor", "processor").select(names),
+        rule_choice(field("Rule", "rule"), Vec::new(), false),
         field("Threshold", "threshold:optional").example("1h").input(),
     ];
     card(
-        "Give one processor a threshold of its own",
+        "Give one rule a threshold of its own",
         nothing(),
         vec![simple_form(SET, inputs, label(icondata_lu::LuPlus, "Add"))],
     )

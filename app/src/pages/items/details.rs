@@ -4,7 +4,7 @@ use backroom_model::operations::{
     CancelItem, EditBrokenItem, GetItem, ListCauses, Operation, StartBulkAction,
 };
 use backroom_model::text::{counted, duration};
-use backroom_model::{BulkVerb, Item, ItemDetails, ItemState, Payload};
+use backroom_model::{BulkVerb, Item, ItemDetails, ItemState, Payload, RuleKind};
 use leptos::prelude::*;
 
 use super::scope::{Scope, label_of};
@@ -149,10 +149,18 @@ fn standing(details: &ItemDetails, processor: LiveProcessor) -> AnyView {
 }
 
 fn origin(origin: &str) -> AnyView {
-    let parent = origin.strip_prefix("item:").and_then(|parent| parent.split_once('/'));
-    match (parent.and_then(|(name, id)| Some((name, id.parse().ok()?))), origin.split_once(':')) {
-        (Some((name, id)), _) => link(&paths::item(name, id), format!("Item {id} of {name}")),
-        (None, Some(("role", rest))) => plain(format!("SQL, as {}", rest.replacen('/', ", from ", 1))),
+    let parent = |rest: &str| {
+        rest.split_once('/').and_then(|(name, id)| Some((name.to_owned(), id.parse::<i64>().ok()?)))
+    };
+    let parts = origin.split_once(':');
+    match (parts.and_then(|(_, rest)| parent(rest)), parts) {
+        (Some((name, id)), Some(("item", _))) => {
+            link(&paths::item(&name, id), format!("Item {id} of {name}"))
+        }
+        (Some((name, id)), Some(("run", _))) => {
+            link(&paths::work(RuleKind::JobScheduler, &name, id), format!("Run {id} of {name}"))
+        }
+        (_, Some(("role", rest))) => plain(format!("SQL, as {}", rest.replacen('/', ", from ", 1))),
         (None, Some(("cli", user))) => plain(format!("The command line, as {user}")),
         (None, Some((kind @ ("user" | "token"), name))) => plain(format!("The {kind} {name}")),
         _ => plain(origin),
@@ -203,9 +211,10 @@ fn payload(details: &ItemDetails) -> AnyView {
     };
     let editor =
         (item.state == ItemState::Broken && Console::get().may_operate()).then(|| editor(item, &payload));
-    let original = details.original_payload.clone().map(|payload| {
-        view! { <details class="fold"><summary>"Original payload"</summary><JsonView payload /></details> }.into_any()
-    });
+    let original = details
+        .original_payload
+        .clone()
+        .map(|payload| fold("Original payload", vec![view! { <JsonView payload /> }.into_any()]));
     card(
         "Payload",
         nothing(),

@@ -68,7 +68,7 @@ fn show(Moment { class, title, at, node, error, log }: Moment<'_>) -> AnyView {
             <strong>{title}</strong>
             <span class="muted">{time(at)} {node.map(|node| format!(" on {node}"))}</span>
             {error.map(|error| view! { <p>{error.to_owned()}</p> })}
-            {(!log.is_empty()).then(|| view! { <details class="fold"><summary>"Log"</summary><pre>{log.join("\n")}</pre></details> })}
+            {(!log.is_empty()).then(|| fold("Log", vec![lines(log)]))}
         </li>
     }
     .into_any()

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use backroom_model::operations::{GetChart, GetDataFlow, Operation, StartQueueProcessor, StopQueueProcessor};
 use backroom_model::text::{age, cut, duration, figure, rate, thousands};
-use backroom_model::{Chart, ChartRange, CrowdedKey, DataFlow, Event, ItemState, Lag, Limit, Share};
+use backroom_model::{
+    Chart, ChartRange, CrowdedKey, DataFlow, Event, ItemState, Lag, Limit, RuleKind, Share,
+};
 use leptos::prelude::*;
 
 use super::LiveProcessor;
@@ -45,7 +47,10 @@ fn warnings(name: StoredValue<String>) -> AnyView {
             .read()
             .alerts
             .iter()
-            .filter(|alert| alert.processor == Some(name.get_value()))
+            .filter(|alert| {
+                alert.kind.rule_kind() == Some(RuleKind::QueueProcessor)
+                    && alert.rule == Some(name.get_value())
+            })
             .cloned()
             .collect::<Vec<_>>()
     });

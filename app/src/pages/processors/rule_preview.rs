@@ -1,51 +1,44 @@
 //! What a rule's values give, as they are typed: its retry times, and its threads in the cluster.
 
-use std::time::Duration;
-
 use backroom_model::operations::ListNodes;
 use backroom_model::text::counted;
-use backroom_model::{NodeState, NodeStatus, Ordering, QueueProcessorRule, Span};
+use backroom_model::{NodeState, NodeStatus, Ordering, QueueProcessorRule};
 use leptos::prelude::*;
 use serde_json::Value;
 
 use crate::load::load;
+use crate::pages::rules::{retry_times, with_preview};
 use crate::visit::sentence;
 use crate::widgets::*;
 
-const RETRIES_SHOWN: u32 = 8;
-
-/// The rule that a form holds, or what is wrong with it.
-#[derive(Clone, Copy)]
-pub(super) struct Draft(RwSignal<Result<QueueProcessorRule, String>>);
-
-impl Draft {
-    pub fn new(rule: &QueueProcessorRule) -> Self {
-        Self(RwSignal::new(Ok(rule.clone())))
-    }
-
-    /// The form, and the preview that follows it.
-    pub fn beside(self, form: AnyView) -> AnyView {
-        let follow = move |event: web_sys::Event| {
-            fields_of(event.target()).iter().for_each(|(_, fields)| self.0.set(read(fields)))
-        };
-        let threads = load(
-            || ListNodes { cursor: None, limit: Some(1000) },
-            5,
-            move |page| {
-                changing(move || {
-                    self.0.get().map_or_else(
-                        |_| nothing(),
-                        |rule| view! { <p>{threads(&rule, &page.items)}</p> }.into_any(),
-                    )
-                })
-            },
-        );
-        let retries =
-            changing(move || self.0.get().map_or_else(|error| text("trouble", error), |rule| retries(&rule)));
-        view! { <div class="with-aside" on:input=follow>{form} {card("Preview", nothing(), vec![threads, retries])}</div> }.into_any()
-    }
+/// The form, and the preview that follows it.
+pub(super) fn previewed(form: AnyView, rule: QueueProcessorRule) -> AnyView {
+    let draft = RwSignal::new(Ok(rule));
+    let threads = load(
+        || ListNodes { cursor: None, limit: Some(1000) },
+        5,
+        move |page| {
+            changing(move || {
+                draft
+                    .get()
+                    .map_or_else(|_| nothing(), |rule| group("", vec![plain(threads(&rule, &page.items))]))
+            })
+        },
+    );
+    let retries = changing(move || {
+        draft.get().map_or_else(
+            |error| text("trouble", error),
+            |rule| retry_times(rule.retries(), "the item is broken"),
+        )
+    });
+    with_preview(
+        form,
+        vec![threads, retries],
+        Callback::new(move |fields: Vec<(String, String)>| draft.set(read(&fields))),
+    )
 }
 
+/// The rule that a form holds, or what is wrong with it.
 fn read(fields: &crate::forms::Fields) -> Result<QueueProcessorRule, String> {
     let mut members = Vec::new();
     for (name, text) in fields.iter().filter(|field| !field.0.starts_with('_')) {
@@ -93,27 +86,4 @@ fn threads(rule: &QueueProcessorRule, nodes: &[NodeStatus]) -> String {
         rule.threads,
         counted(nodes.into(), "node")
     )
-}
-
-fn retries(rule: &QueueProcessorRule) -> AnyView {
-    let span = |length: Duration| Span(Duration::from_millis(length.as_millis() as u64)).to_string();
-    let mut total = Duration::ZERO;
-    let row = |attempt: u32| {
-        let delay = rule.retry_delay(attempt, Duration::ZERO, 0.0)?;
-        total += delay;
-        Some(vec![plain((attempt + 1).to_string()), plain(span(delay)), plain(span(total))])
-    };
-    let rows: Vec<Vec<AnyView>> = (1..=RETRIES_SHOWN).map_while(row).collect();
-    let jitter = if rule.jitter > 0.0 && !rows.is_empty() {
-        format!(" Each delay may be up to {:.0}% shorter.", rule.jitter * 100.0)
-    } else {
-        String::new()
-    };
-    let end = note(format!("If attempt {} fails, the item is broken.{jitter}", rule.max_attempts));
-    let times = if rows.is_empty() {
-        nothing()
-    } else {
-        table(&[("Attempt", "name"), ("Delay", "figure"), ("In all", "figure")], rows)
-    };
-    vec![times, end].into_any()
 }

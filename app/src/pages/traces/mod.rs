@@ -4,12 +4,11 @@ mod waterfall;
 
 use backroom_model::operations::*;
 use backroom_model::text::{counted, thousands};
-use backroom_model::{AttemptOutcome, Trace, TraceEnd};
+use backroom_model::{AttemptOutcome, RuleKind, Trace, TraceEnd};
 use leptos::prelude::*;
 
 use super::Place;
 use crate::address::Address;
-use crate::live::Live;
 use crate::load::load;
 use crate::paths;
 use crate::visit::{Console, capital};
@@ -61,12 +60,9 @@ pub(crate) fn traces(_: Place) -> Option<Vec<AnyView>> {
 }
 
 fn start_form() -> AnyView {
-    let names = Live::get().processors(|all| {
-        all.iter().map(|processor| (processor.name.clone(), processor.name.clone())).collect()
-    });
     let inputs = vec![
-        field("Queue processor", "name").select(names),
-        field("Key", "key:optional").hint("Leave it empty for all items").input(),
+        rule_choice(field("Rule", "name"), Vec::new(), true),
+        field("Key", "key:optional").hint("For one key of a queue processor").input(),
         field("Duration", "duration").value("10m").hint("It also stops at 10,000 events").required().input(),
     ];
     let form = view! {
@@ -104,8 +100,8 @@ pub(crate) fn trace(Place { id, .. }: Place) -> Option<Vec<AnyView>> {
     };
     let is_paused = Memo::new(move |_| address.field("paused").is_some());
     let every = Signal::derive(move || u32::from(!is_paused.get()));
-    // An event names its item, and the trace their processor.
-    let events = move |processor: String| {
+    // An event names its item or its run, and the trace their rule.
+    let events = move |kind: RuleKind, rule: String| {
         load(request, every, move |page| match page.items.is_empty() {
             true => empty(
                 "No event to show",
@@ -115,14 +111,14 @@ pub(crate) fn trace(Place { id, .. }: Place) -> Option<Vec<AnyView>> {
             false => vec![
                 group(
                     "waterfalls steady",
-                    page.items.into_iter().map(|event| waterfall::event(event, &processor)).collect(),
+                    page.items.into_iter().map(|event| waterfall::event(event, kind, &rule)).collect(),
                 ),
                 pager("cursor", page.next),
             ]
             .into_any(),
         })
     };
-    let events = load(move || GetTrace { id }, 0, move |trace| events(trace.name));
+    let events = load(move || GetTrace { id }, 0, move |trace| events(trace.kind, trace.name));
     let toolbar = changing(move || {
         let path = |outcome: &str| address.with(&[("outcome", outcome), ("cursor", "")]);
         let outcomes = [(path(""), plain("All"))].into_iter().chain(
@@ -164,7 +160,7 @@ fn summary(trace: Trace) -> AnyView {
             .runs(StopTrace::ABOUT.name, vec![("id:json", trace.id.to_string())])
     });
     let about = facts(vec![
-        ("Rule", link(&paths::processor(&trace.name), &trace.name)),
+        ("Rule", link(&paths::rule(trace.kind, &trace.name), &trace.name)),
         ("Started", time(trace.started_at)),
         (if is_running { "Ends" } else { "Ended" }, time(trace.ends_at)),
         ("By", plain(&trace.started_by)),

@@ -1,7 +1,7 @@
 //! One attempt of a trace: a line that opens into its wait, its steps and its log on one time axis.
 
 use backroom_model::text::{counted, cut, duration};
-use backroom_model::{AttemptOutcome, TraceEvent, TraceStep};
+use backroom_model::{AttemptOutcome, RuleKind, TraceEvent, TraceStep};
 use leptos::prelude::*;
 
 use crate::paths;
@@ -10,7 +10,10 @@ use crate::widgets::*;
 /// A wait of an hour must not leave a step of a millisecond with no width, so it gets at most this part.
 const WIDEST_WAIT: f64 = 0.25;
 
-pub(super) fn event(event: TraceEvent, processor: &str) -> AnyView {
+pub(super) fn event(event: TraceEvent, kind: RuleKind, rule: &str) -> AnyView {
+    let is_run = kind == RuleKind::JobScheduler;
+    let (noun, success, failure) =
+        if is_run { ("run", "Succeeded", "Failed") } else { ("item", "Processed", "Broken") };
     let took = event.steps.last().map_or(0.0, |last| last.start + last.seconds).max(1e-6);
     let wait = (event.waited / (event.waited + took)).min(WIDEST_WAIT);
     let bar = |class: &'static str, left: f64, width: f64| {
@@ -35,10 +38,10 @@ pub(super) fn event(event: TraceEvent, processor: &str) -> AnyView {
     let shared = (event.shared_with > 0)
         .then(|| format!(" It shared these steps with {}.", counted(event.shared_with.into(), "other item")));
     let (tone, outcome) = match event.outcome {
-        AttemptOutcome::Processed => (Tone::Good, "Processed"),
+        AttemptOutcome::Processed => (Tone::Good, success),
         AttemptOutcome::Retrying => (Tone::Warn, "Retrying"),
         AttemptOutcome::Later => (Tone::Waiting, "Later"),
-        AttemptOutcome::Broken => (Tone::Bad, "Broken"),
+        AttemptOutcome::Broken => (Tone::Bad, failure),
     };
     let bars =
         [bar("wait", 0.0, wait)].into_iter().chain(event.steps.iter().enumerate().map(step_bar)).collect();
@@ -46,7 +49,7 @@ pub(super) fn event(event: TraceEvent, processor: &str) -> AnyView {
         <details class="event">
             <summary>
                 {text("muted", event.started_at.to_rfc3339().get(11..19).unwrap_or_default())}
-                <strong>{format!("Item {}", event.item)}</strong>
+                <strong>{format!("{} {}", crate::visit::capital(noun), event.item)}</strong>
                 {text("muted", cut(event.key.as_deref().unwrap_or_default(), 40))}
                 {text("muted", &event.node)}
                 <span>{badge(tone, outcome)}</span>
@@ -56,11 +59,11 @@ pub(super) fn event(event: TraceEvent, processor: &str) -> AnyView {
             <div class="stack">
                 {event.error.as_ref().map(|error| text("error-text", error))}
                 <div>
-                    {line(text("", "Wait in line"), bar("wait", 0.0, wait), duration(event.waited))}
+                    {line(text("", if is_run { "Wait since it was due" } else { "Wait in line" }), bar("wait", 0.0, wait), duration(event.waited))}
                     {lines.into_iter().map(|(_, line)| line).collect_view()}
                 </div>
                 <p class="muted">
-                    {link(&paths::item(processor, event.item), "Open the item")}
+                    {link(&paths::work(kind, rule, event.item), format!("Open the {noun}"))}
                     {format!(". Attempt {}, at {}.{}", event.attempt, event.started_at, shared.unwrap_or_default())}
                 </p>
             </div>

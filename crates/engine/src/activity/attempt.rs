@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use backroom_model::{Error, Result};
+use chrono::{DateTime, SecondsFormat, Utc};
 use serde::de::DeserializeOwned;
 use sqlx::{PgConnection, Postgres};
 use tokio::sync::{Mutex, OwnedMutexGuard};
@@ -29,12 +30,13 @@ pub(crate) struct Leavings {
     pub steps: Option<Vec<(Instant, String)>>,
 }
 
-/// One try at one item.
+/// One try at one item, or at one run of a job scheduler.
 pub struct Attempt {
     pub(crate) id: i64,
     pub(crate) number: u32,
     pub(crate) revision: u32,
     pub(crate) key: Option<Arc<str>>,
+    pub(crate) due_at: Option<DateTime<Utc>>,
     pub(crate) access_group: Option<Arc<str>>,
     /// With its id, this is the origin of the items that it queues.
     pub(crate) source: Arc<str>,
@@ -46,7 +48,7 @@ pub struct Attempt {
 }
 
 impl Attempt {
-    /// The item's id.
+    /// The item's or the run's id.
     pub fn id(&self) -> i64 {
         self.id
     }
@@ -58,6 +60,15 @@ impl Attempt {
 
     pub fn key(&self) -> Option<&str> {
         self.key.as_deref()
+    }
+
+    /// For a run of a job scheduler, the time that it is for.
+    pub fn due_at(&self) -> Option<DateTime<Utc>> {
+        self.due_at
+    }
+
+    pub(super) fn due_text(&self) -> Option<String> {
+        self.due_at.map(|time| time.to_rfc3339_opts(SecondsFormat::AutoSi, true))
     }
 
     /// The same for every attempt of this item until its payload is edited, and for no other item.
@@ -78,12 +89,14 @@ impl Attempt {
                 let mut transaction = self.resources.begin().await;
                 let query = sqlx::query_scalar(
                     "select pg_backend_pid() from set_config('role', coalesce($1, current_setting('role')), true) role,
-                         set_config('backroom.origin', $2 || '/' || $3, true) origin",
+                         set_config('backroom.origin', $2 || '/' || $3, true) origin,
+                         set_config('backroom.due_at', coalesce($4, ''), true) due_at",
                 );
                 let backend = query
                     .bind(role.as_deref())
                     .bind(&*self.source)
                     .bind(self.id)
+                    .bind(self.due_text())
                     .fetch_one(&mut *transaction)
                     .await;
                 Begun { transaction, backend }
@@ -131,6 +144,7 @@ impl Attempt {
                 number: 1,
                 revision: 0,
                 key: None,
+                due_at: None,
                 access_group: None,
                 source,
                 sharers: Vec::new(),

@@ -44,6 +44,7 @@ pub(super) async fn run(rule: &ActivityRule, mut attempt: Attempt, payload: Stri
         .env("BACKROOM_ITEM_ID", attempt.id.to_string())
         .env("BACKROOM_ATTEMPT", attempt.number.to_string());
     command.env("BACKROOM_IDEMPOTENCY_KEY", attempt.idempotency_key());
+    command.envs(attempt.due_text().map(|time| ("BACKROOM_DUE_AT", time)));
     if let Some(directory) = &rule.directory {
         command.current_dir(directory);
     }

@@ -52,14 +52,15 @@ impl EmailActivity {
     pub(super) async fn run(&self, attempt: Attempt, payload: String) -> Result<(), Failure> {
         // The same payload would fail in the same way again.
         let message = self
-            .compose(&payload, &attempt.idempotency_key())
+            .compose(&payload, &attempt)
             .map_err(|error| Failure::new(error.message).with(Verdict::ForGood))?;
         drop(payload);
         session::send(&self.server, &attempt.resources.secrets, &message).await
     }
 
-    fn compose(&self, payload: &str, idempotency_key: &str) -> Result<Message> {
-        let values = values::of_payload(payload)?;
+    fn compose(&self, payload: &str, attempt: &Attempt) -> Result<Message> {
+        let (values, idempotency_key) =
+            (values::of_payload(payload, attempt.due_text())?, attempt.idempotency_key());
         let render = |field: &AddressField| field.render(&self.templates, &values);
         let (to, cc, reply_to) = (render(&self.to)?, render(&self.cc)?, render(&self.reply_to)?);
         let from = render(&self.from)?.pop().ok_or_else(|| Error::invalid("from gives no address"))?;

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::time::Duration;
 
+use backroom_model::Retries;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Verdict {
     /// It uses an attempt.
@@ -32,6 +34,24 @@ impl Failure {
     pub fn new(error: impl AsRef<str>) -> Self {
         let error = super::log::clean(error.as_ref(), Self::LONGEST_ERROR);
         Self { verdict: Verdict::Failed, error, retry_after: None, sqlstate: None, log: Vec::new() }
+    }
+
+    pub fn cancellation() -> Self {
+        Self::new("an operator cancelled it").with(Verdict::ForGood)
+    }
+
+    /// The wait after attempt number `attempt`, or `None` if that was the last. Also whether it counts as one.
+    pub fn delay(&self, retries: Retries, attempt: u32, max_wait: Duration) -> (Option<Duration>, bool) {
+        match self.verdict {
+            Verdict::Later => {
+                let asked = self.retry_after.unwrap_or(retries.initial_delay.0);
+                (Some(asked.min(max_wait).max(Duration::from_millis(100))), false)
+            }
+            Verdict::ForGood => (None, true),
+            Verdict::Failed | Verdict::Unreachable => {
+                (retries.delay(attempt, self.retry_after.unwrap_or_default(), fastrand::f64()), true)
+            }
+        }
     }
 
     pub fn with(self, verdict: Verdict) -> Self {

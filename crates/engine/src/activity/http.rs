@@ -81,6 +81,7 @@ impl HttpActivity {
         let idempotency_key = attempt.idempotency_key();
         set("backroom-item-id", &attempt.id.to_string())?;
         set("backroom-attempt", &attempt.number.to_string())?;
+        attempt.due_text().iter().try_for_each(|time| set("backroom-due-at", time))?;
         set("idempotency-key", &idempotency_key)?;
         if let Some(name) = &self.sign_with {
             let secret = attempt.resources.secrets.get(name)?;

@@ -5,6 +5,7 @@ mod command;
 mod email;
 mod failure;
 mod http;
+pub(crate) mod lock;
 mod log;
 mod notices;
 mod resources;
@@ -12,17 +13,19 @@ mod rust;
 mod secrets;
 mod signature;
 mod sql;
+mod supervise;
 
 use backroom_model::{ActivityRule, Error, Result};
 
 pub use attempt::Attempt;
-pub(crate) use attempt::{Begun, Transaction};
+use attempt::Transaction;
 pub use failure::{ComeBackLater, FailedForGood};
 pub(crate) use failure::{Failure, Verdict};
 pub(crate) use resources::Resources;
 pub use rust::ActivityResult;
 pub(crate) use rust::RustActivity;
 pub(crate) use secrets::Secrets;
+pub(crate) use supervise::{Fence, Success};
 
 pub(crate) enum Activity {
     Sql(String),

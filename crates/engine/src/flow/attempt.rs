@@ -1,15 +1,24 @@
-//! One attempt: the activity runs until it ends, times out or is cancelled.
+//! One attempt at an item, or at several that share a transaction.
 
 use std::sync::Arc;
 use std::time::Instant;
 
-use backroom_model::Span;
+use sqlx::PgConnection;
 
-use super::ending::end_transaction;
 use super::jobs::Outcome;
 use super::{Done, Flow, Item, Plan, State, Ticket, Unwanted};
-use crate::activity::{Activity, Attempt, Begun, Failure, Verdict};
-use crate::watch::{Timeline, step};
+use crate::activity::{Activity, Attempt, Failure, Fence, Success};
+use crate::store::outcomes;
+use crate::watch::Timeline;
+
+/// Deleting the items' rows is the fence.
+struct Deleted<'a>(&'a Flow, &'a [Done]);
+
+impl Fence for Deleted<'_> {
+    async fn pass(&self, connection: &mut PgConnection) -> sqlx::Result<bool> {
+        outcomes::complete(connection, self.0.member.id, self.0.processor, self.1).await
+    }
+}
 
 pub(super) async fn attempt(
     flow: &Arc<Flow>,
@@ -27,14 +36,10 @@ pub(super) async fn attempt(
         (first.attempts + 1, first.revision, first.ticket.key.clone());
     attempt.access_group =
         first.access_group.clone().or_else(|| plan.rule.access_group.as_deref().map(Arc::from));
-    attempt.leavings.steps = timeline.as_ref().map(|_| Vec::new());
-    let has_role = attempt.access_group.is_some() && !activity.is_sql();
-    // Waiting for a connection is no part of the attempt's time.
-    if activity.is_sql() {
+    if tickets.len() > 1 {
         attempt.sharers = tickets.iter().map(|ticket| ticket.id).collect();
-        step(timeline, || "Connection and BEGIN".to_owned());
-        Box::pin(attempt.begin(None)).await;
     }
+    activity.prepare(&mut attempt, timeline).await;
     if let Some(rate) = plan.rule.rate_limit {
         tokio::time::sleep_until(flow.update(|state| state.limits.spaced(rate.interval())).into()).await;
     }
@@ -46,57 +51,20 @@ pub(super) async fn attempt(
     let started = Instant::now();
     let is_cancelled = |unwanted: &Unwanted| unwanted.has(&tickets[0]);
     if has_waited && is_cancelled(&flow.unwanted.borrow()) {
-        return Ok(Err(cancellation()));
+        return Ok(Err(Failure::cancellation()));
     }
     let payloads = items.into_iter().filter_map(|item| item.payload).collect();
-    let (result, was_stopped) = tokio::select! {
-        biased;
-        result = activity.run(attempt, payloads) => (result, false),
-        // These start only if the activity has to wait.
-        () = async { drop(flow.unwanted.subscribe().wait_for(is_cancelled).await) } => (Err(cancellation()), true),
-        () = async { tokio::time::sleep(plan.timeout).await } => {
-            (Err(Failure::new(format!("it timed out after {}", Span(plan.timeout)))), true)
-        }
-    };
-    let left = std::mem::take(&mut *left.lock().await);
-    let lines = left.log.map(|log| log.take()).unwrap_or_default();
-    if let Some(timeline) = timeline {
-        timeline.steps.extend(left.steps.into_iter().flatten());
-        timeline.log.clone_from(&lines);
-    }
-    let log = lines.into_iter().map(|(_, line)| line).collect();
-    let result = match result {
-        Ok(()) => Ok(done(plan, tickets, started, log)),
-        Err(failure) => Err(Failure { log, ..failure }),
-    };
-
-    let (resources, backend) =
-        (&flow.member.resources, left.begun.as_ref().and_then(|begun| begun.backend.as_ref().ok().copied()));
-    let (transaction, result) = match left.begun {
-        Some(Begun { backend: Ok(backend), transaction }) if was_stopped => {
-            // A rollback would wait for the query that it is running.
-            Box::pin(resources.terminate(backend)).await?;
-            drop(transaction);
-            return Ok(result.map(Outcome::Done));
-        }
-        Some(Begun { transaction, backend }) => (transaction, backend.map_err(Failure::from).and(result)),
-        // A suspect's outcome must be safe before the next one starts.
-        None if is_suspect && result.is_ok() => (Box::pin(resources.begin()).await, result),
-        None => return Ok(result.map(Outcome::Done)),
-    };
-    step(timeline, || if result.is_ok() { "Commit" } else { "Rollback" }.to_owned());
-    let ended = Box::pin(resources.in_time(end_transaction(flow, transaction, result, has_role))).await;
-    if let (Err(sqlx::Error::Io(cause)), Some(backend)) = (&ended, backend)
-        && cause.kind() == std::io::ErrorKind::TimedOut
-    {
-        // If it was the request that was lost, the server still holds the item's row.
-        Box::pin(resources.terminate(backend)).await?;
-    }
-    ended
-}
-
-pub(super) fn cancellation() -> Failure {
-    Failure::new("an operator cancelled it").with(Verdict::ForGood)
+    let cancelled = async { drop(flow.unwanted.subscribe().wait_for(is_cancelled).await) };
+    let mut performed =
+        activity.perform((attempt, left), payloads, Some(plan.timeout), cancelled, timeline).await;
+    let mut done = done(plan, tickets, started, std::mem::take(&mut performed.log));
+    // A suspect's outcome must be safe before the next one starts.
+    Ok(match performed.end(&flow.member.resources, &Deleted(flow, &done), is_suspect, timeline).await? {
+        Ok(Success::Unrecorded) => Ok(Outcome::Done(done)),
+        Ok(Success::Committed) => Ok(Outcome::Committed(done)),
+        Ok(Success::FencedOff) => Ok(Outcome::Unknown),
+        Err(failure) => Err(Failure { log: std::mem::take(&mut done[0].log), ..failure }),
+    })
 }
 
 fn done(plan: &Plan, tickets: &[Ticket], started: Instant, mut log: Vec<String>) -> Vec<Done> {

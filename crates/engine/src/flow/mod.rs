@@ -10,7 +10,6 @@ mod ending;
 mod item;
 mod jobs;
 mod limits;
-mod lock;
 mod meter;
 mod observe;
 mod ownership;

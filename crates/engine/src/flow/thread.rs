@@ -5,11 +5,12 @@ use std::time::{Duration, Instant};
 
 use tokio_util::task::AbortOnDropHandle;
 
-use super::attempt::{attempt, cancellation};
+use super::attempt::attempt;
 use super::ending::judge;
 use super::jobs::{Job, Outcome};
 use super::observe::Observed;
-use super::{Flow, Item, Ticket, lock};
+use super::{Flow, Item, Ticket};
+use crate::activity::lock::Lock;
 use crate::activity::{Failure, Verdict};
 use crate::store::{outcomes, reading, rules};
 use crate::watch::{Timeline, step};
@@ -74,7 +75,7 @@ async fn run(
         return Ok(judge(Failure::new(error).with(Verdict::ForGood)));
     }
     if tickets.len() == 1 && flow.unwanted.borrow().has(&tickets[0]) {
-        return Ok(judge(cancellation()));
+        return Ok(judge(Failure::cancellation()));
     }
     let mut listed = plan.rule.access_groups.iter().chain(&plan.rule.access_group);
     if let Some(group) = items[0].access_group.as_deref().filter(|group| !listed.any(|name| name == group)) {
@@ -101,17 +102,13 @@ async fn run(
     let result = match &plan.lock {
         None => attempt(flow, &plan, activity, items, tickets, timeline).await,
         Some(name) => {
-            let locked = async {
-                step(timeline, || format!("Wait for the lock \"{name}\""));
-                let result = match lock::take(flow, name, id).await {
-                    Ok(Ok(())) => attempt(flow, &plan, activity, items, tickets, timeline).await,
-                    Ok(Err(failure)) => return Ok(Err(failure)),
-                    Err(cause) => Err(cause),
-                };
-                lock::give_back(flow, name, id).await;
-                result
-            };
-            Box::pin(locked).await
+            // The standard processor's threads have other activities to run.
+            let may_wait = flow.name != backroom_model::QueueProcessorRule::STANDARD;
+            let lock = Lock { resources: &flow.member.resources, name, node: flow.member.id, holder: id };
+            Box::pin(lock.around(may_wait, timeline, |timeline| {
+                Box::pin(attempt(flow, &plan, activity, items, tickets, timeline))
+            }))
+            .await
         }
     };
     Ok(result?.unwrap_or_else(judge))

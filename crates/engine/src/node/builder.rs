@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::time::{Duration, Instant};
 
 use backroom_model::operations::ApplyMode;
-use backroom_model::{ActivityRule, Error, ErrorKind, QueueProcessorRule, Result, Rules};
+use backroom_model::{ActivityRule, Error, ErrorKind, JobSchedulerRule, QueueProcessorRule, Result, Rules};
 use serde::de::DeserializeOwned;
 use sqlx::postgres::PgConnectOptions;
 use tokio::runtime::{self, Handle};
@@ -75,6 +75,12 @@ impl NodeBuilder {
         self
     }
 
+    /// Declares a job scheduler, which is applied as the node starts.
+    pub fn job_scheduler(mut self, name: &str, rule: JobSchedulerRule) -> Self {
+        self.rules.job_scheduler.insert(name.to_owned(), rule);
+        self
+    }
+
     /// Declares rules, which are applied as the node starts.
     pub fn rules(mut self, mut rules: Rules) -> Self {
         self = self.commands(rules.take_commands());
@@ -82,6 +88,7 @@ impl NodeBuilder {
         self.rules.setting.extend(rules.setting);
         self.rules.activity.extend(rules.activity);
         self.rules.queue_processor.extend(rules.queue_processor);
+        self.rules.job_scheduler.extend(rules.job_scheduler);
         self
     }
 

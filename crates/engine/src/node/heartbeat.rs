@@ -96,6 +96,7 @@ impl Heart {
         self.follow_revisions(&orders).await?;
         // The lease is counted from before it was asked for, so it ends here before it does there.
         let has_gifts = self.obey(&orders, sent + lease);
+        self.session.member.runs.renew(&orders.runs, sent + lease);
         promoter::expect_due_in(&self.session, orders.next_due_in);
         self.session.lease_until.send_replace(sent + lease);
         Ok(if has_gifts { Next::BeatAgain } else { Next::Rest })

@@ -24,6 +24,10 @@ impl Link {
         Self { timeout, ..self }
     }
 
+    pub fn close(&mut self) {
+        self.connection = None;
+    }
+
     pub async fn call<T>(
         &mut self,
         work: impl AsyncFnOnce(&mut PgConnection) -> sqlx::Result<T>,

@@ -13,6 +13,7 @@ use super::builder::Settings;
 use super::health::Health;
 use super::link::{Backoff, Link};
 use crate::activity::Resources;
+use crate::scheduler::Runs;
 use crate::store::leases;
 use crate::watch::Tracer;
 use tokio_util::task::AbortOnDropHandle;
@@ -24,6 +25,7 @@ pub(crate) struct Member {
     /// Held by an item that was running when a node died, so that such items run one at a time.
     pub suspects_turn: Arc<Semaphore>,
     pub tracer: Tracer,
+    pub runs: Runs,
     pub(super) health: Health,
     pub wake_reader: Notify,
     pub wake_heartbeat: Notify,
@@ -39,14 +41,19 @@ pub(crate) struct Member {
 }
 
 impl Member {
-    pub(super) async fn join(settings: &Arc<Settings>, runtime: &Handle) -> sqlx::Result<Arc<Self>> {
+    pub(super) async fn join(
+        settings: &Arc<Settings>,
+        runtime: &Handle,
+        is_first: bool,
+    ) -> sqlx::Result<Arc<Self>> {
         // Whoever retires this member finds its connections by this name.
         let name = format!("backroom node {:016x}", RandomState::new().hash_one(&settings.name));
         let connection = settings.connection.clone().application_name(&name);
         let activities: Vec<&str> =
             settings.functions.keys().chain(settings.commands.keys()).map(String::as_str).collect();
         let join = async |link: &mut _| {
-            leases::join(link, &settings.name, &settings.node_types, &activities, settings.lease).await
+            leases::join(link, &settings.name, &settings.node_types, &activities, settings.lease, is_first)
+                .await
         };
         let id = Link::new(&connection).call(join).await?;
         let resources = {
@@ -66,6 +73,7 @@ impl Member {
             suspects_turn: Arc::new(Semaphore::new(1)),
 
             tracer: Tracer::default(),
+            runs: Runs::default(),
             health: Health::default(),
             wake_reader: Notify::new(),
             wake_heartbeat: Notify::new(),
@@ -79,7 +87,7 @@ impl Member {
         }))
     }
 
-    pub(super) fn link(&self) -> Link {
+    pub fn link(&self) -> Link {
         Link::new(&self.connection)
     }
 

@@ -49,9 +49,16 @@ impl Session {
     async fn drain(&self, stop: &CancellationToken) {
         stop.cancelled().await;
         self.is_leaving.set(true);
+        self.member.runs.leave();
         self.flows().iter().for_each(|flow| flow.update(|state| state.set_plan(None)));
         self.member.wake_heartbeat.notify_one();
-        if timeout(self.member.settings.grace, self.until_every_flow(State::is_idle)).await.is_err() {
+        let idle = async {
+            self.until_every_flow(State::is_idle).await;
+            while !self.member.runs.is_idle() {
+                tokio::time::sleep(Duration::from_millis(10)).await;
+            }
+        };
+        if timeout(self.member.settings.grace, idle).await.is_err() {
             tracing::warn!("the grace time is over, so running items are stopped and handed back");
             self.member.stop_threads().await;
             let _ = timeout(LAST_WRITES, self.until_every_flow(State::has_written_all)).await;
@@ -88,7 +95,9 @@ pub(super) async fn run(
 ) {
     let settings = Arc::new(settings);
     let mut backoff = Backoff::new("joining the cluster", &Default::default());
-    while let Some(joined) = stop.run_until_cancelled(Member::join(&settings, &runtime)).await {
+    // Joining again after a lost lease is no start-up.
+    let mut is_first = true;
+    while let Some(joined) = stop.run_until_cancelled(Member::join(&settings, &runtime, is_first)).await {
         let Some(member) = backoff.check(joined).await else { continue };
         let session = Rc::new(Session {
             member,
@@ -107,6 +116,7 @@ pub(super) async fn run(
         loops.spawn_local(reporter::run(session.clone()));
         loops.spawn_local(chores::run_bulk_actions(session.clone()));
         loops.spawn_local(chores::send_alerts(session.clone()));
+        loops.spawn_local(crate::scheduler::run(session.member.clone(), std::mem::take(&mut is_first)));
         if settings.listens {
             loops.spawn_local(listener::run(session.clone()));
         }

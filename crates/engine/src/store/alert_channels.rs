@@ -8,7 +8,7 @@ use sqlx::PgConnection;
 use sqlx::types::Json;
 
 use super::alerts::{self, Stored};
-use super::{apply, paging, rules};
+use super::{paging, rules, single_rules};
 use crate::explain;
 
 /// A message lists this many alerts, and counts the rest.
@@ -27,7 +27,7 @@ pub async fn add(connection: &mut PgConnection, request: &AddAlertChannel) -> Re
     let AddAlertChannel { activity, sends, http } = request;
     if http.is_some() {
         let declared = [(activity.clone(), ActivityRule { http: http.clone(), ..Default::default() })].into();
-        apply::create(connection, &backroom_model::Rules { activity: declared, ..Default::default() })
+        single_rules::create(connection, &backroom_model::Rules { activity: declared, ..Default::default() })
             .await?;
     }
     match rules::activities(connection).await.map_err(explain)?.get(activity) {
@@ -60,7 +60,7 @@ pub async fn remove(connection: &mut PgConnection, request: &RemoveAlertChannel)
         .rows_affected()
     {
         0 => Err(Error::not_found(format!("no activity named \"{activity}\" sends the {}", sends.as_str()))),
-        _ => apply::drop_unused(connection).await,
+        _ => single_rules::drop_unused(connection).await,
     }
 }
 

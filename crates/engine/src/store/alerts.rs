@@ -11,7 +11,7 @@ use serde::Deserialize;
 use sqlx::PgConnection;
 use sqlx::types::Json;
 
-use super::{paging, processors};
+use super::{paging, rules};
 use crate::explain;
 
 /// A row of `alerts`, with the database's time.
@@ -19,7 +19,7 @@ use crate::explain;
 pub(super) struct Stored {
     id: i64,
     kind: AlertKind,
-    processor: String,
+    rule: String,
     subject: String,
     amount: f64,
     detail: String,
@@ -31,20 +31,20 @@ pub(super) struct Stored {
 
 impl From<Stored> for Alert {
     fn from(
-        Stored { id, kind, processor, subject, amount, detail, since, raised_at, cleared_at, now }: Stored,
+        Stored { id, kind, rule, subject, amount, detail, since, raised_at, cleared_at, now }: Stored,
     ) -> Self {
         let lasted = (cleared_at.unwrap_or(now) - since).as_seconds_f64();
         let about = match kind {
             AlertKind::NewCause => subject.parse().ok(),
-            AlertKind::SlowItem => detail.parse().ok(),
+            AlertKind::SlowItem | AlertKind::SlowRun | AlertKind::LateRun => detail.parse().ok(),
             _ => None,
         };
         let (message, advice) =
-            (kind.message(&processor, &subject, amount, &detail, lasted), kind.advice().to_owned());
+            (kind.message(&rule, &subject, amount, &detail, lasted), kind.advice().to_owned());
         Self {
             id,
             kind,
-            processor: Some(processor).filter(|name| !name.is_empty()),
+            rule: Some(rule).filter(|name| !name.is_empty()),
             about,
             message,
             advice,
@@ -81,18 +81,18 @@ pub(super) async fn gravest(connection: &mut PgConnection, most: i64) -> sqlx::R
 #[derive(Deserialize)]
 struct StoredThreshold {
     kind: AlertKind,
-    processor: String,
+    rule: String,
     enabled: bool,
     threshold: f64,
 }
 
 impl From<StoredThreshold> for AlertThreshold {
-    fn from(StoredThreshold { kind, processor, enabled, threshold }: StoredThreshold) -> Self {
+    fn from(StoredThreshold { kind, rule, enabled, threshold }: StoredThreshold) -> Self {
         let threshold = match kind {
-            AlertKind::RisingBroken => threshold.to_string(),
+            _ if kind.is_counted() => threshold.to_string(),
             _ => Span(Duration::from_secs_f64(threshold)).to_string(),
         };
-        Self { kind, processor: Some(processor).filter(|name| !name.is_empty()), enabled, threshold }
+        Self { kind, rule: Some(rule).filter(|name| !name.is_empty()), enabled, threshold }
     }
 }
 
@@ -102,9 +102,9 @@ pub async fn list_thresholds(
 ) -> Result<Page<AlertThreshold>> {
     let query = sqlx::query_scalar(
         "select to_json(own) from backroom.alert_thresholds own
-         where $1::text is null or (kind, processor) > (split_part($1, '/', 1), split_part($1, '/', 2)) order by kind, processor limit $2",
+         where $1::text is null or (kind, rule) > (split_part($1, '/', 1), split_part($1, '/', 2)) order by kind, rule limit $2",
     );
-    let cursor = |row: &StoredThreshold| format!("{}/{}", row.kind.as_str(), row.processor);
+    let cursor = |row: &StoredThreshold| format!("{}/{}", row.kind.as_str(), row.rule);
     Ok(paging::fetch(connection, query.bind(&request.cursor), request.limit, cursor)
         .await?
         .map(AlertThreshold::from))
@@ -114,38 +114,38 @@ pub async fn set_threshold(
     connection: &mut PgConnection,
     request: &SetAlertThreshold,
 ) -> Result<AlertThreshold> {
-    let SetAlertThreshold { kind, processor, enabled, threshold } = request;
-    if let Some(name) = processor {
-        if !kind.is_about_processors() {
-            return Err(Error::invalid(format!("{} is about no one processor", kind.as_str())));
-        }
-        processors::id_of(connection, name).await?;
+    let SetAlertThreshold { kind, rule, enabled, threshold } = request;
+    if let Some(name) = rule {
+        let about = kind
+            .rule_kind()
+            .ok_or_else(|| Error::invalid(format!("{} is about no one rule", kind.as_str())))?;
+        rules::check_exists(connection, about, name).await?;
     }
     let number = |text: &str| match kind {
-        AlertKind::RisingBroken => text
+        _ if kind.is_counted() => text
             .trim()
             .parse::<std::num::NonZeroU32>()
             .map(|count| f64::from(count.get()))
-            .map_err(|_| format!("{text:?} is not a number of items, such as 25")),
+            .map_err(|_| format!("{text:?} is not a whole number from 1")),
         _ => text.parse::<Span>().map(|span| span.0.as_secs_f64()),
     };
     let query = sqlx::query_scalar(
         "insert into backroom.alert_thresholds as own
-         select kind, $2, coalesce($3, enabled), coalesce($4, threshold) from backroom.alert_thresholds where kind = $1 and processor = ''
-         on conflict (kind, processor) do update set enabled = coalesce($3, own.enabled), threshold = coalesce($4, own.threshold)
+         select kind, $2, coalesce($3, enabled), coalesce($4, threshold) from backroom.alert_thresholds where kind = $1 and rule = ''
+         on conflict (kind, rule) do update set enabled = coalesce($3, own.enabled), threshold = coalesce($4, own.threshold)
          returning to_json(own)",
     );
-    let query = query.bind(kind.as_str()).bind(processor.as_deref().unwrap_or_default()).bind(enabled);
+    let query = query.bind(kind.as_str()).bind(rule.as_deref().unwrap_or_default()).bind(enabled);
     let query = query.bind(threshold.as_deref().map(number).transpose().map_err(Error::invalid)?);
     query.fetch_one(connection).await.map(|Json::<StoredThreshold>(set)| set.into()).map_err(explain)
 }
 
 pub async fn reset_threshold(connection: &mut PgConnection, request: &ResetAlertThreshold) -> Result<Done> {
-    processors::id_of(connection, &request.processor).await?;
-    let query = sqlx::query("delete from backroom.alert_thresholds where kind = $1 and processor = $2");
+    backroom_model::check_name(&request.rule)?;
+    let query = sqlx::query("delete from backroom.alert_thresholds where kind = $1 and rule = $2");
     query
         .bind(request.kind.as_str())
-        .bind(&request.processor)
+        .bind(&request.rule)
         .execute(connection)
         .await
         .map(|_| Done {})

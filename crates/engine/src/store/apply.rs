@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use backroom_model::operations::{ApplyMode, Done};
+use backroom_calendar::Timetable;
+use backroom_model::operations::ApplyMode;
 use backroom_model::{Action, Error, ErrorKind, KeyChange, Result, RuleChange, RuleKind, Rules, check_name};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -11,7 +12,9 @@ use sha2::{Digest, Sha256};
 use sqlx::PgConnection;
 use sqlx::types::Json;
 
-use super::rules::{self, check_activity, check_queue_processor, check_setting, suggestion};
+use super::rules::{
+    self, check_activity, check_job_scheduler, check_queue_processor, check_setting, suggestion,
+};
 use crate::explain;
 
 type Keys = Map<String, Value>;
@@ -47,29 +50,13 @@ pub async fn apply(connection: &mut PgConnection, rules: &Rules, mode: ApplyMode
     Ok(changes)
 }
 
-/// Applies rules that must all be new.
-pub(super) async fn create(connection: &mut PgConnection, rules: &Rules) -> Result<()> {
-    rules::lock(connection).await?;
+/// One of these rules that is declared already, if any is.
+pub(super) async fn first_existing(
+    connection: &mut PgConnection,
+    rules: &Rules,
+) -> Result<Option<(RuleKind, String)>> {
     let stored = stored(connection).await?;
-    if let Some((kind, name)) = checked(rules)?.into_keys().rfind(|id| stored.contains_key(id)) {
-        return Err(Error::new(
-            ErrorKind::Conflict,
-            format!("{kind} \"{name}\" exists: choose another name"),
-        ));
-    }
-    apply(connection, rules, ApplyMode::Apply).await?;
-    let query = sqlx::query(
-        "update backroom.rules set is_incidental = true where kind = 'activity' and name = any ($1)",
-    );
-    query.bind(rules.activity.keys().collect::<Vec<_>>()).execute(connection).await.map(drop).map_err(explain)
-}
-
-/// Drops the activities that [`create`] made and that nothing names now, so that their names can be used again.
-pub(super) async fn drop_unused(connection: &mut PgConnection) -> Result<Done> {
-    let statement = "update backroom.rules activity set dropped = true
-        where is_incidental and not dropped and name not in (select activity from backroom.alert_channels)
-            and not exists (select from backroom.rules where not dropped and declared ->> 'activity' = activity.name)";
-    sqlx::query(statement).execute(connection).await.map(|_| Done {}).map_err(explain)
+    Ok(checked(rules)?.into_keys().rfind(|id| stored.contains_key(id)))
 }
 
 fn checked(rules: &Rules) -> Result<ByName<Keys>> {
@@ -99,6 +86,14 @@ fn checked(rules: &Rules) -> Result<ByName<Keys>> {
     add(&mut all, RuleKind::Setting, &rules.setting, check_setting)?;
     add(&mut all, RuleKind::Activity, &rules.activity, check_activity)?;
     add(&mut all, RuleKind::QueueProcessor, &rules.queue_processor, check_queue_processor)?;
+    add(&mut all, RuleKind::JobScheduler, &rules.job_scheduler, check_job_scheduler)?;
+    for (name, rule) in &rules.job_scheduler {
+        // In one spelling, so that another spelling is no change of schedule.
+        let schedule = json!(Timetable::new(&rule.schedule)?.schedule());
+        all.entry((RuleKind::JobScheduler, name.clone()))
+            .or_default()
+            .insert("schedule".to_owned(), schedule);
+    }
     Ok(all)
 }
 
@@ -154,7 +149,7 @@ fn changes(set: Option<&str>, given: &ByName<Keys>, stored: &ByName<Stored>) -> 
 }
 
 /// It cannot be dropped. A set that leaves it out lets go of it as it stands.
-fn is_standard((kind, name): &(RuleKind, String)) -> bool {
+pub(super) fn is_standard((kind, name): &(RuleKind, String)) -> bool {
     *kind == RuleKind::QueueProcessor && name == backroom_model::QueueProcessorRule::STANDARD
 }
 
@@ -173,7 +168,7 @@ fn differences(old: &Stored, declared: &Keys) -> Vec<KeyChange> {
         .collect()
 }
 
-/// Every processor that is left must name an activity that is left.
+/// Every rule that is left must name an activity that is left.
 fn check_activities(given: &ByName<Keys>, stored: &ByName<Stored>, changes: &[RuleChange]) -> Result<()> {
     let mut left: BTreeMap<_, _> =
         stored.iter().map(|(id, rule)| (id, &rule.declared)).chain(given).collect();
@@ -182,15 +177,13 @@ fn check_activities(given: &ByName<Keys>, stored: &ByName<Stored>, changes: &[Ru
     }
     let activities: BTreeSet<&str> =
         left.keys().filter(|id| id.0 == RuleKind::Activity).map(|id| &*id.1).collect();
-    for ((_, name), rule) in &left {
+    for ((kind, name), rule) in &left {
         if let Some(activity) =
             rule.get("activity").and_then(Value::as_str).filter(|name| !activities.contains(name))
         {
             let cure = suggestion(activity, activities.iter().copied(), 0.8)
                 .unwrap_or_else(|| format!(" Declare it as [activity.\"{activity}\"]."));
-            let cause = format!(
-                "queue processor \"{name}\" names the activity \"{activity}\", which does not exist."
-            );
+            let cause = format!("{kind} \"{name}\" names the activity \"{activity}\", which does not exist.");
             return Err(Error::invalid(cause + &cure));
         }
     }

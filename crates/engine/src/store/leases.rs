@@ -38,6 +38,7 @@ pub(crate) struct Gift {
 pub(crate) struct Orders {
     pub rules_version: i64,
     pub next_due_in: Option<f64>,
+    pub runs: super::runs::RunOrders,
     pub processors: HashMap<i32, Lease>,
     pub starts: HashMap<i32, Starts>,
 }
@@ -76,19 +77,17 @@ pub(crate) async fn join(
     node_types: &[String],
     activities: &[&str],
     lease: Duration,
+    is_first: bool,
 ) -> sqlx::Result<i64> {
-    sqlx::query_scalar(
-        "insert into backroom.nodes (name, node_types, connection_name, expires_at, activities, version)
-         values ($1, $2, current_setting('application_name'), now() + make_interval(secs => $3), $4, $5)
-         returning id",
-    )
-    .bind(name)
-    .bind(node_types)
-    .bind(lease.as_secs_f64())
-    .bind(activities)
-    .bind(env!("CARGO_PKG_VERSION"))
-    .fetch_one(connection)
-    .await
+    sqlx::query_scalar("select backroom.join_cluster($1, $2, make_interval(secs => $3), $4, $5, $6)")
+        .bind(name)
+        .bind(node_types)
+        .bind(lease.as_secs_f64())
+        .bind(activities)
+        .bind(env!("CARGO_PKG_VERSION"))
+        .bind(is_first)
+        .fetch_one(connection)
+        .await
 }
 
 /// `None` means that the node was taken for dead, and its leases have gone to others.

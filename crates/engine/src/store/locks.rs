@@ -13,7 +13,7 @@ pub(crate) async fn take(
     let (is_taken, holder): (bool, Option<String>) = sqlx::query_as(
         "with taken as (insert into backroom.locks values ($1, $2, $3) on conflict do nothing returning name)
          select exists (table taken) or exists (select from backroom.locks where (name, node_id, item_id) = ($1, $2, $3)), (
-             select format('item %s on %s', item_id, node.name)
+             select format('%s %s on %s', case when item_id in (select id from backroom.runs where id = item_id) then 'run' else 'item' end, item_id, node.name)
              from backroom.locks held join backroom.nodes node on node.id = node_id where held.name = $1
          )",
     )

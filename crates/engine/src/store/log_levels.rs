@@ -19,13 +19,15 @@ pub async fn list(connection: &mut PgConnection, request: &ListLogCategories) ->
 
 pub async fn set(connection: &mut PgConnection, request: &SetLogLevel) -> Result<LogCategory> {
     let SetLogLevel { category, level, duration } = request;
-    let (kind, name) =
-        category.split_once('/').map_or((&**category, None), |(kind, name)| (kind, Some(name)));
-    let kind = RuleKind::WATCHABLE.into_iter().find(|known| known.as_str() == kind).ok_or_else(|| {
-        let kinds = RuleKind::WATCHABLE.map(RuleKind::as_str).join(", ");
-        Error::invalid(format!("a category is {kinds}, or one rule, as in queue_processor/orders"))
-    })?;
-    rules::check_watchable(connection, kind, name.filter(|_| *level != LogLevel::Normal)).await?;
+    let (kind, name) = RuleKind::of_category(category)
+        .filter(|(kind, _)| category.starts_with(kind.as_str()))
+        .ok_or_else(|| {
+            let kinds = RuleKind::WATCHABLE.map(RuleKind::as_str).join(", ");
+            Error::invalid(format!("a category is {kinds}, or one rule, as in queue_processor/orders"))
+        })?;
+    if let Some(name) = name.filter(|_| *level != LogLevel::Normal) {
+        rules::check_exists(connection, kind, name).await?;
+    }
     let query = sqlx::query_scalar(
         "with lowered as (delete from backroom.log_levels where category = $1 and $2 = 'normal')
          insert into backroom.log_levels select $1, $2, now() + make_interval(secs => $3) where $2 <> 'normal'

@@ -23,6 +23,10 @@ pub mod processors;
 pub(crate) mod reading;
 pub(crate) mod reports;
 pub mod rules;
+pub(crate) mod runs;
+pub mod schedulers;
+pub mod schedules;
+pub mod single_rules;
 pub mod traces;
 
 use backroom_model::Result;

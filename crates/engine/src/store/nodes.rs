@@ -14,8 +14,13 @@ pub async fn list(connection: &mut PgConnection, request: &ListNodes) -> Result<
              select name, node_types, version, started_at as since, coalesce(busy_threads, 0) as busy_threads,
                  coalesce(threads, 0) as threads, report.at as reported_at, coalesce(loops, '[]') as loops,
                  case when expires_at < now() then 'lost' when name not in (select name from backroom.drained_nodes) then 'working'
-                     when leases > 0 then 'draining' else 'drained' end as state,
-                 array(select to_json(item) from backroom.running_items item where item.node_id = node.id order by started_at limit 20) as running
+                     when leases > 0 or exists (select from backroom.runs where status = 'running' and node_id = node.id) then 'draining' else 'drained' end as state,
+                 array(select to_json(item) from backroom.running_items item where item.node_id = node.id order by started_at limit 20) as running,
+                 array(
+                     select json_build_object('processor', scheduler.name, 'id', run.id, 'node', run.node, 'started_at', run.started_at)
+                     from backroom.runs run join backroom.schedulers scheduler on scheduler.id = scheduler_id
+                     where status = 'running' and run.node_id = node.id order by run.started_at limit 20
+                 ) as runs
              from backroom.nodes node
              left join backroom.node_reports report on report.node_id = node.id
              left join (
@@ -23,7 +28,7 @@ pub async fn list(connection: &mut PgConnection, request: &ListNodes) -> Result<
                  from backroom.leases group by node_id
              ) held on held.node_id = node.id
              union all
-             select name, node_types, '', lost_at, 0, 0, null, '[]', 'lost', '{}' from backroom.lost_nodes
+             select name, node_types, '', lost_at, 0, 0, null, '[]', 'lost', '{}', '{}' from backroom.lost_nodes
              where lost_at > now() - interval '1 day' and name not in (select name from backroom.nodes)
          ) node
          where name > coalesce($1, '') order by name, since limit $2",
@@ -55,13 +60,20 @@ pub async fn overview(connection: &mut PgConnection) -> Result<Overview> {
     let query = sqlx::query_as(
         "select (select count(*) from backroom.nodes where expires_at > now()),
              (select count(*) from backroom.traces where ended_by is null and ends_at > now()),
+             (select count(*) from backroom.schedulers where not dropped),
+             (select count(*) from backroom.schedulers where failures > 0 and schedule is not null),
              to_json(array(
                  select shown from backroom.shown_bulk_actions where ended_at is null or ended_at > now() - interval '10 minutes'
                  order by ended_at is not null, id desc limit 20
              ))",
     );
-    let (nodes, traces, Json(bulk_actions)): (i64, i64, Json<Vec<BulkAction>>) =
-        query.fetch_one(&mut *connection).await.map_err(explain)?;
+    let (nodes, traces, schedulers, failing, Json(bulk_actions)): (
+        i64,
+        i64,
+        i64,
+        i64,
+        Json<Vec<BulkAction>>,
+    ) = query.fetch_one(&mut *connection).await.map_err(explain)?;
     let (alerts, open_alerts) = alerts::gravest(connection, 100).await.map_err(explain)?;
     let queue_processors =
         processors::list(connection, &ListQueueProcessors { cursor: None, limit: Some(1000) }).await?;
@@ -71,6 +83,8 @@ pub async fn overview(connection: &mut PgConnection) -> Result<Overview> {
         open_alerts,
         bulk_actions,
         nodes: nodes.unsigned_abs(),
+        job_schedulers: schedulers.unsigned_abs(),
+        failing_schedulers: failing.unsigned_abs(),
         running_traces: traces.unsigned_abs(),
     })
 }

@@ -1,12 +1,15 @@
 //! Operators' changes on top of declared rules, and the settings that exist to be changed.
 
-use backroom_model::operations::{ListSettings, OverrideQueueProcessor, Overrides, SetSetting};
+use backroom_calendar::Timetable;
+use backroom_model::operations::{Enabled, ListSettings, Overrides, SetSetting};
 use backroom_model::{
-    Error, Override, Page, QueueProcessorRule, Result, RuleKind, Setting, SettingRule, Span,
+    Error, JobSchedulerRule, Override, Page, QueueProcessorRule, Result, RuleKind, Schedule, Setting,
+    SettingRule, Span,
 };
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use sqlx::PgConnection;
 use sqlx::types::Json;
+use std::time::Duration;
 
 use super::{paging, rules};
 use crate::explain;
@@ -15,25 +18,56 @@ use crate::rules_file::reword;
 /// These decide what runs and with whose rights, which is an administrator's to say.
 const DECLARED_ONLY: [&str; 3] = ["activity", "access_group", "access_groups"];
 
-pub async fn override_processor(
+/// Why an override is made, and for how long.
+pub type Note<'a> = (&'a Option<String>, Option<Span>);
+
+pub async fn override_rule(
     connection: &mut PgConnection,
-    request: &OverrideQueueProcessor,
+    kind: RuleKind,
+    name: &str,
+    values: &Map<String, Value>,
+    (reason, expires_in): Note<'_>,
 ) -> Result<Overrides> {
-    let OverrideQueueProcessor { processor: name, values, reason, expires_in } = request;
     if let Some(key) = DECLARED_ONLY.into_iter().find(|key| values.contains_key(*key)) {
         return Err(Error::invalid(format!("{key} cannot be overridden: change it in the rules file")));
     }
-    // Each value is read as a file's would be, and stored as a file's is, so that "60s" equals "1m".
-    let mut checked = Map::new();
-    for (key, value) in values {
-        let alone = serde_json::json!({ key: value });
-        let rule: QueueProcessorRule = serde_json::from_value(alone)
-            .map_err(|cause| Error::invalid(reword(&cause.to_string(), Some(key))))?;
-        backroom_model::check_name(&rule.node_type)?;
-        checked.insert(key.clone(), serde_json::to_value(rule).map_err(Error::internal)?[key].take());
-    }
-    change(connection, RuleKind::QueueProcessor, name, Some(&[]), checked, reason.as_deref(), *expires_in)
-        .await
+    let checked = values
+        .iter()
+        .map(|(key, value)| Ok((key.clone(), checked(kind, key, value)?)))
+        .collect::<Result<_>>()?;
+    change(connection, kind, name, Some(&[]), checked, reason.as_deref(), expires_in).await
+}
+
+/// A value is read as a file's would be, and stored as a file's is, so that "60s" equals "1m".
+fn checked(kind: RuleKind, key: &str, value: &Value) -> Result<Value> {
+    let (alone, unfit) = (json!({ key: value }), |cause: serde_json::Error| {
+        Error::invalid(reword(&cause.to_string(), Some(key)))
+    });
+    let mut rule = if kind == RuleKind::JobScheduler {
+        let mut rule =
+            JobSchedulerRule { activity: "any".to_owned(), ..serde_json::from_value(alone).map_err(unfit)? };
+        rule.schedule = if key == "schedule" {
+            Timetable::checked(&rule.schedule)?.schedule().clone()
+        } else {
+            Schedule::every(Duration::from_secs(1))
+        };
+        rules::check_scheduler_keys(&rule).map(|()| json!(rule))?
+    } else {
+        let rule: QueueProcessorRule = serde_json::from_value(alone).map_err(unfit)?;
+        backroom_model::check_name(&rule.node_type).map(|()| json!(rule))?
+    };
+    Ok(rule[key].take())
+}
+
+pub async fn set_enabled(
+    connection: &mut PgConnection,
+    kind: RuleKind,
+    name: &str,
+    enabled: bool,
+    note: Note<'_>,
+) -> Result<Enabled> {
+    let values = Map::from_iter([("enabled".to_owned(), enabled.into())]);
+    override_rule(connection, kind, name, &values, note).await.map(|_| Enabled { enabled })
 }
 
 pub async fn set_setting(connection: &mut PgConnection, request: &SetSetting) -> Result<Overrides> {
@@ -62,7 +96,11 @@ pub async fn reset(
     name: &str,
     keys: Option<&[String]>,
 ) -> Result<Overrides> {
-    let known = serde_json::to_value(QueueProcessorRule::default()).map_err(Error::internal)?;
+    let known = if kind == RuleKind::JobScheduler {
+        json!(JobSchedulerRule::default())
+    } else {
+        json!(QueueProcessorRule::default())
+    };
     if let Some(key) = keys.into_iter().flatten().find(|key| known.get(key).is_none()) {
         let names = known.as_object().into_iter().flat_map(Map::keys).map(String::as_str);
         return Err(Error::invalid(format!(

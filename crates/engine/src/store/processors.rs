@@ -1,15 +1,10 @@
 //! Queue processors with their figures, creating them, and switching them off and on.
 
-use backroom_model::operations::{
-    CreateQueueProcessor, Done, Enabled, GetQueueProcessor, ListQueueProcessors, OverrideQueueProcessor,
-    Stopped,
-};
-use backroom_model::{
-    ActivityRule, Error, ErrorKind, Page, QueueProcessor, QueueProcessorRule, Result, RuleKind, Rules, Span,
-};
+use backroom_model::operations::{CreateQueueProcessor, GetQueueProcessor, ListQueueProcessors, Stopped};
+use backroom_model::{Error, ErrorKind, Page, QueueProcessor, Result, RuleKind, Rules};
 use sqlx::PgConnection;
 
-use super::{apply, nodes, overrides, paging, rules};
+use super::{nodes, paging, rules, single_rules};
 use crate::explain;
 
 /// The number by which items refer to a processor.
@@ -32,18 +27,6 @@ pub async fn get(connection: &mut PgConnection, request: &GetQueueProcessor) -> 
     let id = id_of(connection, &request.processor).await?;
     let found = page(connection, Some(id), &ListQueueProcessors::default()).await?.items.pop();
     found.ok_or_else(|| Error::not_found(format!("queue processor \"{}\" has no rule", request.processor)))
-}
-
-pub async fn set_enabled(
-    connection: &mut PgConnection,
-    name: &str,
-    enabled: bool,
-    reason: Option<String>,
-    expires_in: Option<Span>,
-) -> Result<Enabled> {
-    let values = [("enabled".to_owned(), enabled.into())].into_iter().collect();
-    let request = OverrideQueueProcessor { processor: name.to_owned(), values, reason, expires_in };
-    overrides::override_processor(connection, &request).await.map(|_| Enabled { enabled })
 }
 
 /// Stops or starts a data flow on the `node` of this name, or on all.
@@ -83,33 +66,13 @@ pub async fn set_stopped(
 
 pub async fn create(connection: &mut PgConnection, request: &CreateQueueProcessor) -> Result<QueueProcessor> {
     let CreateQueueProcessor { name, mut rule, sql, http } = request.clone();
-    let mut rules = Rules::default();
-    if sql.is_some() || http.is_some() {
-        if rule.activity.is_empty() {
-            rule.activity = name.clone();
-        }
-        rules.activity.insert(rule.activity.clone(), ActivityRule { sql, http, ..Default::default() });
-    }
-    rules.queue_processor.insert(name.clone(), rule);
-    apply::create(connection, &rules).await?;
+    let activity = single_rules::own_activity(&name, &mut rule.activity, sql, http);
+    single_rules::create(
+        connection,
+        &Rules { activity, queue_processor: [(name.clone(), rule)].into(), ..Rules::default() },
+    )
+    .await?;
     get(connection, &GetQueueProcessor { processor: name }).await
-}
-
-pub async fn drop(connection: &mut PgConnection, name: &str) -> Result<Done> {
-    rules::lock(connection).await?;
-    let processor = get(connection, &GetQueueProcessor { processor: name.to_owned() }).await?;
-    let problem = match processor.rule_set {
-        _ if name == QueueProcessorRule::STANDARD => "the standard processor cannot be dropped".to_owned(),
-        Some(set) => format!("\"{name}\" belongs to the rule set \"{set}\": take it out of that set's file"),
-        None => {
-            let query = sqlx::query(
-                "update backroom.rules set dropped = true where kind = 'queue_processor' and name = $1",
-            );
-            query.bind(name).execute(&mut *connection).await.map_err(explain)?;
-            return apply::drop_unused(connection).await;
-        }
-    };
-    Err(Error::new(ErrorKind::Conflict, problem))
 }
 
 async fn page(

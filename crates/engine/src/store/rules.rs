@@ -2,9 +2,11 @@
 
 use std::collections::HashMap;
 
-use backroom_model::operations::{ExportRules, ListActivities, ListedActivity};
+use backroom_calendar::Timetable;
+use backroom_model::operations::{ExportRules, ListActivities, ListRuleNames, ListedActivity};
 use backroom_model::{
-    ActivityRule, Error, Page, QueueProcessorRule, Result, RuleKind, Rules, SettingRule, check_name,
+    ActivityRule, Error, JobSchedulerRule, Page, QueueProcessorRule, Result, RuleKind, Rules, SettingRule,
+    check_name,
 };
 use serde_json::Value;
 use sqlx::PgConnection;
@@ -16,11 +18,34 @@ use crate::watch::Watch;
 
 pub(crate) fn check_setting(name: &str, rule: &SettingRule) -> Result<()> {
     check_name(name)?;
-    // It must be possible to write it in a rules file.
-    let is_fit =
-        toml::Value::try_from(&rule.value).is_ok() && !rule.value.to_string().contains("$__toml_private");
+    check_value(&format!("the value of setting \"{name}\""), &rule.value)
+}
+
+/// It must be possible to write it in a rules file.
+fn check_value(what: &str, value: &Value) -> Result<()> {
+    let is_fit = toml::Value::try_from(value).is_ok() && !value.to_string().contains("$__toml_private");
     let cure = "must be text, a number, true or false, or lists and tables of those. Put a date in quotes";
-    is_fit.then_some(()).ok_or_else(|| Error::invalid(format!("the value of setting \"{name}\" {cure}")))
+    is_fit.then_some(()).ok_or_else(|| Error::invalid(format!("{what} {cure}")))
+}
+
+pub(crate) fn check_job_scheduler(name: &str, rule: &JobSchedulerRule) -> Result<()> {
+    check_name(name)?;
+    check_scheduler_keys(rule).map_err(|error| error.at(format!("job scheduler \"{name}\"")))
+}
+
+pub(super) fn check_scheduler_keys(rule: &JobSchedulerRule) -> Result<()> {
+    Timetable::checked(&rule.schedule)?;
+    check_value("parameters", &Value::Object(rule.parameters.clone()))?;
+    let problem = if rule.activity.is_empty() {
+        "it needs an activity = \"NAME\""
+    } else if rule.timeout.is_some_and(|timeout| timeout.0.is_zero()) {
+        "timeout must be more than zero"
+    } else if matches!(rule.access_group.as_deref(), Some("" | "none")) {
+        "access_group must name a database role"
+    } else {
+        return check_name(&rule.node_type);
+    };
+    Err(Error::invalid(problem))
 }
 
 pub(crate) fn check_activity(name: &str, rule: &ActivityRule) -> Result<()> {
@@ -73,16 +98,7 @@ pub(super) async fn publish(connection: &mut PgConnection) -> Result<()> {
     sqlx::query("select backroom.publish_change()").execute(connection).await.map(drop).map_err(explain)
 }
 
-/// Refuses a kind that has no attempts to watch, and a `name` that no rule of it has.
-pub(super) async fn check_watchable(
-    connection: &mut PgConnection,
-    kind: RuleKind,
-    name: Option<&str>,
-) -> Result<()> {
-    if !RuleKind::WATCHABLE.contains(&kind) {
-        return Err(Error::invalid(format!("a rule of the kind {} cannot be traced", kind.as_str())));
-    }
-    let Some(name) = name else { return Ok(()) };
+pub(super) async fn check_exists(connection: &mut PgConnection, kind: RuleKind, name: &str) -> Result<()> {
     let query = sqlx::query("select from backroom.rules where kind = $1 and name = $2 and not dropped");
     match query.bind(kind.as_str()).bind(name).fetch_optional(&mut *connection).await.map_err(explain)? {
         Some(_) => Ok(()),
@@ -104,6 +120,21 @@ pub async fn list_activities(
     super::paging::fetch(connection, query.bind(&request.cursor), request.limit, |listed: &ListedActivity| {
         listed.name.clone()
     })
+    .await
+}
+
+pub async fn list_names(connection: &mut PgConnection, request: &ListRuleNames) -> Result<Page<String>> {
+    let query = sqlx::query_scalar(
+        "select to_json(kind || '/' || name) from backroom.rules
+         where kind = any ($1) and not dropped and ($2::text is null or (array_position($1, kind), name) > (array_position($1, split_part($2, '/', 1)), split_part($2, '/', 2)))
+         order by array_position($1, kind), name limit $3",
+    );
+    super::paging::fetch(
+        connection,
+        query.bind(RuleKind::WATCHABLE.map(RuleKind::as_str)).bind(&request.cursor),
+        request.limit,
+        String::clone,
+    )
     .await
 }
 

@@ -21,8 +21,14 @@ pub(super) fn duration(given: Option<Span>, usual_minutes: u64) -> Result<f64> {
 }
 
 pub async fn start(connection: &mut PgConnection, request: &StartTrace, by: &str) -> Result<Trace> {
-    let kind = request.kind.unwrap_or(RuleKind::QueueProcessor);
-    rules::check_watchable(connection, kind, Some(&request.name)).await?;
+    let (kind, name) = match RuleKind::of_category(&request.name) {
+        Some((kind, Some(name))) => (kind, name),
+        _ => (RuleKind::QueueProcessor, request.name.as_str()),
+    };
+    rules::check_exists(connection, kind, name).await?;
+    if kind == RuleKind::JobScheduler && request.key.is_some() {
+        return Err(Error::invalid("a job scheduler's runs have no key"));
+    }
     if request.key.as_ref().is_some_and(|key| key.len() > 1000) {
         return Err(Error::invalid("a key may have at most 1000 bytes"));
     }
@@ -32,8 +38,7 @@ pub async fn start(connection: &mut PgConnection, request: &StartTrace, by: &str
          select $1, $2, $3, $4, $5, now() + make_interval(secs => $6)
          where (select count(*) from backroom.traces where ended_by is null) < $7 returning to_json(trace)",
     );
-    let query =
-        query.bind(kind.as_str()).bind(&request.name).bind(&request.key).bind(request.failures_only).bind(by);
+    let query = query.bind(kind.as_str()).bind(name).bind(&request.key).bind(request.failures_only).bind(by);
     let query = query.bind(duration(request.duration, 10)?).bind(MOST_RUNNING);
     let started: Option<Json<Trace>> = query.fetch_optional(connection).await.map_err(explain)?;
     let too_many =

@@ -7,9 +7,8 @@ use backroom_testkit::{TestDatabase, until, until_equal};
 
 use crate::support::*;
 
-async fn set(db: &TestDatabase, kind: AlertKind, threshold: &str) {
-    let request =
-        SetAlertThreshold { kind, processor: None, enabled: None, threshold: Some(threshold.into()) };
+pub async fn set(db: &TestDatabase, kind: AlertKind, threshold: &str) {
+    let request = SetAlertThreshold { kind, rule: None, enabled: None, threshold: Some(threshold.into()) };
     alerts::set_threshold(&mut *db.connection().await, &request).await.unwrap();
 }
 
@@ -18,13 +17,13 @@ async fn message(db: &TestDatabase, kind: AlertKind) -> Option<String> {
     open.into_iter().find(|alert| alert.kind == kind).map(|alert| alert.message)
 }
 
-async fn until_raised(db: &TestDatabase, kind: AlertKind, words: &str) {
+pub async fn until_raised(db: &TestDatabase, kind: AlertKind, words: &str) {
     let expected = Some(words.to_owned());
     let found = |text: String| if text.contains(words) { words.to_owned() } else { text };
     until_equal(kind.as_str(), expected, async || message(db, kind).await.map(found)).await;
 }
 
-async fn until_cleared(db: &TestDatabase, kind: AlertKind) {
+pub async fn until_cleared(db: &TestDatabase, kind: AlertKind) {
     until_equal(kind.as_str(), None, async || message(db, kind).await).await;
 }
 
@@ -60,7 +59,7 @@ async fn a_new_cause_and_a_rising_broken_count() {
     until_raised(&db, AlertKind::RisingBroken, "25 items").await;
 
     let kind = AlertKind::RisingBroken;
-    let off = SetAlertThreshold { kind, processor: Some("p".into()), enabled: Some(false), threshold: None };
+    let off = SetAlertThreshold { kind, rule: Some("p".into()), enabled: Some(false), threshold: None };
     alerts::set_threshold(&mut *db.connection().await, &off).await.unwrap();
     until_cleared(&db, kind).await;
     act(&db, on_all(BulkVerb::Remove, ItemState::Broken)).await;
@@ -141,7 +140,7 @@ async fn no_threshold_that_is_accepted_stops_the_survey() {
     for threshold in ["0s", "1ms", "366days", "4294967295"] {
         for kind in AlertKind::ALL {
             let request =
-                SetAlertThreshold { kind, processor: None, enabled: None, threshold: Some(threshold.into()) };
+                SetAlertThreshold { kind, rule: None, enabled: None, threshold: Some(threshold.into()) };
             drop(alerts::set_threshold(&mut *db.connection().await, &request).await);
         }
         db.run("select backroom.roll_up(), backroom.survey()").await;

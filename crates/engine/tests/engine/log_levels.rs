@@ -1,7 +1,7 @@
 //! Raising the log level of a rule for a while.
 
 use backroom_engine::RAISED_LOG_TARGET;
-use backroom_engine::store::log_levels;
+use backroom_engine::store::{log_levels, schedulers};
 use backroom_model::LogLevel;
 use backroom_model::operations::SetLogLevel;
 use backroom_testkit::{TestDatabase, until_equal};
@@ -60,6 +60,15 @@ async fn the_highest_level_holds_until_its_time_is_over() {
     raise("queue_processor/p", LogLevel::Attempts).await.unwrap();
     assert_eq!(logged().await, "processed broken");
     assert!(raise("queue_processor/none", LogLevel::Attempts).await.is_err());
+
+    db.apply("[job_scheduler.j]\nactivity = 'a'\nschedule.frequency = 'startup'\nparameters.bad = true")
+        .await;
+    raise("job_scheduler/j", LogLevel::Failures).await.unwrap();
+    schedulers::run_now(&mut *db.connection().await, "j", "cli:test").await.unwrap();
+    until_equal("a run's outcome", "broken".to_owned(), async || {
+        std::mem::take(&mut *OUTCOMES.lock()).join(" ")
+    })
+    .await;
 
     db.run("update backroom.log_levels set until = now()").await;
     db.until_count("backroom.log_levels", 0).await;

@@ -30,6 +30,7 @@ mod queueing;
 mod retries;
 mod rules;
 mod rust_activity;
+mod schedulers;
 mod search;
 mod smtp_server;
 mod sql_activity;

@@ -4,9 +4,7 @@ use backroom_engine::store::{overrides, processors, rules};
 use backroom_engine::{
     ActivityResult, Attempt, ErrorKind, NewItem, Payload, enqueue, parse_rules, write_rules,
 };
-use backroom_model::operations::{
-    ApplyMode, ExportRules, ListQueueProcessors, OverrideQueueProcessor, SetSetting,
-};
+use backroom_model::operations::{ApplyMode, ExportRules, ListQueueProcessors, SetSetting};
 use backroom_model::{QueueProcessorState, RuleKind};
 use backroom_testkit::{TestDatabase, until_equal};
 use serde_json::{Value, json};
@@ -21,15 +19,16 @@ async fn override_with(
     values: Value,
     expires_in: Option<&str>,
 ) -> backroom_engine::Result<usize> {
-    let request = OverrideQueueProcessor {
-        processor: "p".into(),
-        values: values.as_object().unwrap().clone(),
-        reason: Some("sale".into()),
-        expires_in: expires_in.map(|time| time.parse().unwrap()),
-    };
-    overrides::override_processor(&mut *db.connection().await, &request)
-        .await
-        .map(|reply| reply.overrides.len())
+    let note = (&Some("sale".into()), expires_in.map(|time| time.parse().unwrap()));
+    overrides::override_rule(
+        &mut *db.connection().await,
+        RuleKind::QueueProcessor,
+        "p",
+        values.as_object().unwrap(),
+        note,
+    )
+    .await
+    .map(|reply| reply.overrides.len())
 }
 
 #[tokio::test]

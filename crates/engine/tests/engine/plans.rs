@@ -12,13 +12,13 @@ const EACH: i64 = 3000;
 const TABLES: [&str; 5] = ["ready_items", "delayed_items", "broken_items", "removed_items", "blocked_keys"];
 
 /// Rows and index entries that this transaction has read, for each table.
-async fn rows_read(connection: &mut PgConnection) -> Vec<i64> {
+pub async fn rows_read(connection: &mut PgConnection, tables: &[&str]) -> Vec<i64> {
     let query = sqlx::query_scalar(
         "select pg_stat_get_xact_tuples_returned(relation)
              + (select sum(pg_stat_get_xact_tuples_returned(indexrelid)) from pg_index where indrelid = relation)::bigint
          from unnest($1) name, cast('backroom.' || name as regclass) relation",
     );
-    query.bind(TABLES).fetch_all(connection).await.unwrap()
+    query.bind(tables).fetch_all(connection).await.unwrap()
 }
 
 /// Makes each call, and names those that read much of a table.
@@ -27,9 +27,11 @@ async fn wasteful_calls(connection: &mut PgConnection) -> Vec<String> {
     let mut wasteful = Vec::new();
     macro_rules! check {
         ($what:expr, $call:expr) => {{
-            let before = rows_read(connection).await;
+            let before = rows_read(connection, &TABLES).await;
             drop($call.await);
-            for ((table, before), after) in TABLES.iter().zip(before).zip(rows_read(connection).await) {
+            for ((table, before), after) in
+                TABLES.iter().zip(before).zip(rows_read(connection, &TABLES).await)
+            {
                 wasteful.extend(
                     (after - before > EACH / 2)
                         .then(|| format!("{} read {} of {table}", $what, after - before)),

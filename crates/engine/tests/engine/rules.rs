@@ -1,6 +1,5 @@
 //! Rules files, applying them, and changes that reach running nodes.
 
-use backroom_engine::store::processors;
 use backroom_engine::{QueueProcessorRule, parse_rules};
 use backroom_model::QueueProcessorState;
 use backroom_testkit::{TestDatabase, until_equal};
@@ -102,7 +101,7 @@ async fn a_disabled_processor_finishes_keeps_its_items_and_outlasts_a_deploy() {
     let _node = gate.on(db.node()).start().await.unwrap();
     queue(&db, r#"{"hold": true}"#, None).await;
     gate.until_held(1).await;
-    processors::set_enabled(&mut *db.connection().await, "p", false, None, None).await.unwrap();
+    set_enabled(&db, false).await;
     db.until_owners(0).await;
     db.queue_numbered(10, 0).await;
     gate.open();
@@ -115,6 +114,6 @@ async fn a_disabled_processor_finishes_keeps_its_items_and_outlasts_a_deploy() {
     let figures = db.figures().await;
     assert_eq!((figures.state, figures.rule.threads, figures.ready), (QueueProcessorState::Disabled, 7, 10));
 
-    processors::set_enabled(&mut *db.connection().await, "p", true, None, None).await.unwrap();
+    set_enabled(&db, true).await;
     db.until_count("seen", 11).await;
 }

@@ -35,6 +35,19 @@ async fn no_setting_or_role_reaches_the_next_item() {
 }
 
 #[tokio::test]
+async fn a_connection_keeps_what_a_pooler_has_set_for_it() {
+    let db = TestDatabase::with_sql("select", "").await;
+    db.run(
+        "set application_name = 'pooled'; set timezone = 'Asia/Tokyo';
+         select backroom.run_sql('select', array['{}'], null, 'p', array[1::bigint]);
+         insert into seen (payload)
+         values (to_jsonb(current_setting('application_name') || ' ' || current_setting('timezone')))",
+    )
+    .await;
+    assert_eq!(db.count("seen where payload = '\"pooled Asia/Tokyo\"'").await, 1);
+}
+
+#[tokio::test]
 async fn a_deferred_constraint_is_checked_at_the_end_of_each_item() {
     // Each item but the last makes its parent after its child. Item 250 leaves that to item 251.
     let statement = "insert into child values (($1 ->> 'n')::int);

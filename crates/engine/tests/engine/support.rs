@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
-use backroom_engine::store::{bulk, items};
+use backroom_engine::store::{bulk, items, overrides};
 use backroom_engine::{ActivityResult, Attempt, NodeBuilder, Payload};
 use backroom_model::operations::{EditBrokenItem, GetItem, ListHistory, StartBulkAction};
-use backroom_model::{BulkAction, BulkVerb, ItemDetails, ItemFilter, ItemState};
+use backroom_model::{BulkAction, BulkVerb, ItemDetails, ItemFilter, ItemState, RuleKind};
 use backroom_testkit::{TestDatabase, until_equal};
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
@@ -160,4 +160,9 @@ pub async fn history(
 ) -> backroom_model::Page<backroom_model::ProcessedItem> {
     let request = ListHistory { processor: "p".into(), ..request };
     backroom_engine::store::history::list(&mut *db.connection().await, &request).await.unwrap()
+}
+
+pub async fn set_enabled(db: &TestDatabase, enabled: bool) {
+    let connection = &mut *db.connection().await;
+    overrides::set_enabled(connection, RuleKind::QueueProcessor, "p", enabled, (&None, None)).await.unwrap();
 }

@@ -1,6 +1,6 @@
 //! Removing, cancelling and putting off items that a node holds, and switching off while one waits.
 
-use backroom_engine::store::{bulk, processors};
+use backroom_engine::store::bulk;
 use backroom_model::operations::StartBulkAction;
 use backroom_model::{BulkVerb, ItemState};
 use backroom_testkit::{TestDatabase, until};
@@ -111,7 +111,7 @@ async fn starts_after_waiting_for_a_lock(removes: bool) -> usize {
     if removes {
         assert_eq!(act(&db, on_all(BulkVerb::Remove, ItemState::Ready)).await.count, 1);
     } else {
-        processors::set_enabled(&mut *db.connection().await, "p", false, None, None).await.unwrap();
+        set_enabled(&db, false).await;
     }
     after_heartbeats(&db, 3).await;
     holder.rollback().await.unwrap();
@@ -136,7 +136,7 @@ async fn no_attempt_starts_after_a_wait_for_the_rate_once_it_is_disabled() {
     db.run(r#"select backroom.enqueue('p', '{"hold": true}') from generate_series(1, 50)"#).await;
     let _node = gate.on(db.node().lease(std::time::Duration::from_secs(10))).start().await.unwrap();
     until("some have started", async || gate.held() >= 3).await;
-    processors::set_enabled(&mut *db.connection().await, "p", false, None, None).await.unwrap();
+    set_enabled(&db, false).await;
     db.until_count("backroom.leases where processor_id = 1 and accepts", 0).await;
     let started = gate.held();
     after_heartbeats(&db, 4).await;

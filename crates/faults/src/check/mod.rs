@@ -1,5 +1,6 @@
-//! The promises, as a pure function of a history. Items are named by their `n`.
+//! The promises, as a pure function of a history. Items are named by their `n`, and runs by their due time.
 
+mod due_times;
 #[cfg(test)]
 mod tests;
 
@@ -27,6 +28,12 @@ pub enum Violation {
         counted: u64,
         expected: u64,
     },
+    /// This due time has two database effects, or two records.
+    RanTwice(i64),
+    /// It has no record, not even as skipped or missed.
+    Unrecorded(i64),
+    SuccessWithoutEffect(i64),
+    EffectWithoutSuccess(i64),
 }
 
 type Committed<'a> = BTreeMap<i64, (Processor, &'a Item)>;
@@ -38,6 +45,7 @@ pub fn check(history: &History) -> Vec<Violation> {
     let mut violations = outcomes(history, &committed);
     violations.extend(order(history, &committed).into_iter().map(Violation::OutOfOrder));
     violations.extend(counts(history, &committed));
+    violations.extend(due_times::check(&history.ticks));
     violations
 }
 

@@ -1,8 +1,11 @@
 //! The checker passes a right history, and fails on each way of spoiling it.
 
+use backroom_model::RunStatus::{Failed, Missed, Succeeded};
+
 use super::Violation::*;
 use super::*;
 use crate::history::{Batch, Effect, Ending};
+use crate::ticks::{Run, Ticks};
 
 const POISON: i64 = 9;
 
@@ -30,6 +33,13 @@ fn after(spoil: impl FnOnce(&mut History)) -> Vec<Violation> {
         calls: vec![6, 7],
         broken: [POISON].into(),
         processed: [(Processor::Sql, 3), (Processor::Outside, 2)].into(),
+        ticks: Ticks {
+            runs: (10..)
+                .zip([Succeeded, Missed, Succeeded, Failed])
+                .map(|(due, status)| Run { due, status, was_repeated: false })
+                .collect(),
+            effects: vec![10, 12],
+        },
     };
     spoil(&mut history);
     check(&history)
@@ -94,5 +104,24 @@ fn finds_a_wrong_count() {
     for counted in [2, 4] {
         let found = after(|history| history.processed.extend([(Processor::Sql, counted)]));
         assert_eq!(found, [Miscounted { processor: Processor::Sql, counted, expected: 3 }]);
+    }
+}
+
+#[test]
+fn finds_a_due_time_that_ran_twice() {
+    assert_eq!(after(|history| history.ticks.effects.push(12)), [RanTwice(12)]);
+    assert_eq!(after(|history| history.ticks.runs.push(history.ticks.runs[3])), [RanTwice(13)]);
+}
+
+#[test]
+fn finds_a_run_whose_record_and_effect_disagree() {
+    assert_eq!(after(|history| history.ticks.effects = vec![12]), [SuccessWithoutEffect(10)]);
+    assert_eq!(after(|history| history.ticks.effects.push(13)), [EffectWithoutSuccess(13)]);
+}
+
+#[test]
+fn finds_a_due_time_with_no_record() {
+    for due in [10, 11] {
+        assert_eq!(after(|history| history.ticks.runs.retain(|run| run.due != due)), [Unrecorded(due)]);
     }
 }

@@ -16,12 +16,12 @@ listing!(
 
 listing!(ListAlertThresholds => AlertThreshold, About::get("list-alert-thresholds", Read, "/alert-thresholds"));
 
-/// Changes when an alert is raised, for one processor or for all that have no threshold of their own.
+/// Changes when an alert is raised, for one rule or for all that have no threshold of their own.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct SetAlertThreshold {
     pub kind: AlertKind,
-    pub processor: Option<String>,
+    pub rule: Option<String>,
     pub enabled: Option<bool>,
     pub threshold: Option<String>,
 }
@@ -31,7 +31,7 @@ impl Operation for SetAlertThreshold {
     const ABOUT: About = About::post("set-alert-threshold", Operate, "/alert-thresholds/{kind}");
 
     fn summary(&self, set: &AlertThreshold) -> String {
-        let place = set.processor.as_ref().map(|name| format!(" for \"{name}\"")).unwrap_or_default();
+        let place = set.rule.as_ref().map(|name| format!(" for \"{name}\"")).unwrap_or_default();
         let state = if set.enabled { format!("on at {}", set.threshold) } else { "off".to_owned() };
         format!("The alert \"{}\" is {state}{place}.", set.kind.words().0)
     }
@@ -41,12 +41,12 @@ impl Operation for SetAlertThreshold {
     }
 }
 
-/// Takes away a processor's own threshold.
+/// Takes away a rule's own threshold.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ResetAlertThreshold {
     pub kind: AlertKind,
-    pub processor: String,
+    pub rule: String,
 }
 
 impl Operation for ResetAlertThreshold {
@@ -54,7 +54,7 @@ impl Operation for ResetAlertThreshold {
     const ABOUT: About = About::post("reset-alert-threshold", Operate, "/alert-thresholds/{kind}/reset");
 
     fn summary(&self, _: &Done) -> String {
-        format!("\"{}\" has the usual threshold for \"{}\".", self.processor, self.kind.words().0)
+        format!("\"{}\" has the usual threshold for \"{}\".", self.rule, self.kind.words().0)
     }
 
     fn subject(&self) -> Option<Subject> {

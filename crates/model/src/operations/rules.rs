@@ -146,3 +146,8 @@ impl Operation for ResetSetting {
         Some(Subject::new(RuleKind::Setting.as_str(), &self.name))
     }
 }
+
+listing!(
+    /// The rules that can be traced, each as `KIND/NAME`.
+    ListRuleNames => String, About::get("list-rule-names", Read, "/rule-names")
+);

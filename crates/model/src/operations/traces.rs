@@ -5,13 +5,12 @@ use serde::{Deserialize, Serialize};
 use super::{About, Chunk, Operation, Subject};
 use crate::Permission::{Operate, Read};
 use crate::text::counted;
-use crate::{AttemptOutcome, LogCategory, LogLevel, Page, RuleKind, Span, Trace, TraceEvent};
+use crate::{AttemptOutcome, LogCategory, LogLevel, Page, Span, Trace, TraceEvent};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct StartTrace {
-    /// The rule to trace. The default kind is a queue processor.
-    pub kind: Option<RuleKind>,
+    /// A rule as `KIND/NAME`, or a queue processor's name alone.
     #[serde(alias = "processor")]
     pub name: String,
     pub key: Option<String>,

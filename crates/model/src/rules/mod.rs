@@ -1,12 +1,15 @@
-//! The definitions of settings, activities and queue processors, as a rules file declares them.
+//! The definitions of settings, activities, queue processors and job schedulers, as a rules file declares them.
 //!
 //! Values are checked as they are deserialized, so that a parser can say on which line one is wrong.
 
 mod activity;
 mod change;
 mod email;
+mod job_scheduler;
 mod queue_processor;
 mod rate;
+mod retries;
+mod schedule;
 mod setting;
 mod span;
 
@@ -18,8 +21,11 @@ use serde::{Deserialize, Serialize};
 pub use activity::{ActivityRule, RuleValue, SecretName};
 pub use change::{Action, KeyChange, Override, RuleChange};
 pub use email::{Addresses, EmailRule};
+pub use job_scheduler::*;
 pub use queue_processor::{OnFailure, Ordering, QueueProcessorRule, When};
 pub use rate::Rate;
+pub use retries::Retries;
+pub use schedule::*;
 pub use setting::{Setting, SettingRule};
 pub use span::Span;
 
@@ -36,6 +42,8 @@ pub struct Rules {
     pub activity: BTreeMap<String, ActivityRule>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub queue_processor: BTreeMap<String, QueueProcessorRule>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub job_scheduler: BTreeMap<String, JobSchedulerRule>,
 }
 
 impl Rules {
@@ -61,11 +69,22 @@ pub enum RuleKind {
     Setting,
     Activity,
     QueueProcessor,
+    JobScheduler,
 }
 
 impl RuleKind {
     /// The kinds that can be traced, and are log categories.
-    pub const WATCHABLE: [Self; 1] = [Self::QueueProcessor];
+    pub const WATCHABLE: [Self; 2] = [Self::QueueProcessor, Self::JobScheduler];
+
+    /// Reads `KIND` or `KIND/NAME`.
+    pub fn of_category(category: &str) -> Option<(Self, Option<&str>)> {
+        let (kind, name) =
+            category.split_once('/').map_or((category, None), |(kind, name)| (kind, Some(name)));
+        Self::WATCHABLE
+            .into_iter()
+            .find(|known| known.as_str() == kind.replace('-', "_"))
+            .map(|kind| (kind, name))
+    }
 
     /// Its name in a rules file and in the database.
     pub fn as_str(self) -> &'static str {
@@ -73,6 +92,7 @@ impl RuleKind {
             Self::Setting => "setting",
             Self::Activity => "activity",
             Self::QueueProcessor => "queue_processor",
+            Self::JobScheduler => "job_scheduler",
         }
     }
 }

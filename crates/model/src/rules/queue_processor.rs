@@ -1,12 +1,12 @@
-//! The rule of a queue processor, and the retry times that follow from it.
+//! The rule of a queue processor.
 
 use std::num::NonZeroU16;
 use std::time::Duration;
 
-use serde::de::Error as _;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 
-use super::{Rate, Span};
+use super::retries::{factor, fraction, from_one_to};
+use super::{Rate, Retries, Span};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -116,73 +116,8 @@ impl QueueProcessorRule {
         Self { activity: activity.into(), ..Self::default() }
     }
 
-    /// The wait after failed attempt number `attempt`, or `None` if that was the last. Up to the
-    /// ceiling, it is no less than the activity `asked` for. `chance` is a random number from 0 to 1.
-    pub fn retry_delay(&self, attempt: u32, asked: Duration, chance: f64) -> Option<Duration> {
-        let initial = self.initial_delay.0.as_secs_f64();
-        let ceiling = initial.max(self.max_delay.0.as_secs_f64());
-        let grown = initial * self.delay_factor.powf(f64::from(attempt.saturating_sub(1))).min(f64::MAX);
-        let seconds =
-            (grown.min(ceiling) * (1.0 - self.jitter * chance)).max(asked.as_secs_f64().min(ceiling));
-        (attempt < self.max_attempts).then(|| Duration::from_secs_f64(seconds))
-    }
-}
-
-fn from_one_to<'de, D: Deserializer<'de>, const MOST: u32>(from: D) -> Result<u32, D::Error> {
-    let cure = format!("use a whole number from 1 to {MOST}");
-    let number = i64::deserialize(from).map_err(|_| D::Error::custom(format!("{cure}, without quotes")))?;
-    u32::try_from(number)
-        .ok()
-        .filter(|number| (1..=MOST).contains(number))
-        .ok_or_else(|| D::Error::custom(format!("{number} is out of range: {cure}")))
-}
-
-fn factor<'de, D: Deserializer<'de>>(from: D) -> Result<f64, D::Error> {
-    between(1.0, 100.0, from)
-}
-
-fn fraction<'de, D: Deserializer<'de>>(from: D) -> Result<f64, D::Error> {
-    between(0.0, 1.0, from)
-}
-
-fn between<'de, D: Deserializer<'de>>(least: f64, most: f64, from: D) -> Result<f64, D::Error> {
-    match f64::deserialize(from) {
-        Ok(number) if (least..=most).contains(&number) => Ok(number),
-        Ok(_) => Err(D::Error::custom(format!("use a number from {least} to {most}"))),
-        Err(_) => Err(D::Error::custom(format!("use a number from {least} to {most}, without quotes"))),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn seconds(rule: &QueueProcessorRule, attempt: u32, asked: u64) -> Option<u64> {
-        rule.retry_delay(attempt, Duration::from_secs(asked), 0.5).map(|delay| delay.as_secs())
-    }
-
-    #[test]
-    fn waits_double_until_the_last_attempt() {
-        let rule = QueueProcessorRule { max_attempts: 4, ..Default::default() };
-        assert_eq!([1, 2, 3, 4].map(|n| seconds(&rule, n, 0)), [Some(60), Some(120), Some(240), None]);
-    }
-
-    #[test]
-    fn jitter_spreads_waits_even_at_the_ceiling_but_not_below_what_was_asked() {
-        let max_delay = Span(Duration::from_secs(100));
-        let rule = QueueProcessorRule { max_attempts: 9, max_delay, jitter: 0.5, ..Default::default() };
-        assert_eq!(
-            [(1, 0), (5, 0), (5, 90)].map(|(n, asked)| seconds(&rule, n, asked)),
-            [45, 75, 90].map(Some)
-        );
-    }
-
-    #[test]
-    fn waits_stop_at_the_ceiling() {
-        let mut rule = QueueProcessorRule { max_attempts: 1_000_000, ..Default::default() };
-        assert_eq!([64, 10_000].map(|n| seconds(&rule, n, 0)), [Some(86_400); 2]);
-        assert_eq!([seconds(&rule, 1, 90), seconds(&rule, 1, u64::MAX)], [Some(90), Some(86_400)]);
-        rule.initial_delay = Span(Duration::ZERO);
-        assert_eq!(seconds(&rule, 10_000, 0), Some(0));
+    pub fn retries(&self) -> Retries {
+        let Self { max_attempts, initial_delay, delay_factor, max_delay, jitter, .. } = *self;
+        Retries { max_attempts, initial_delay, delay_factor, max_delay, jitter }
     }
 }

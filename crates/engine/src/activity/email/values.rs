@@ -10,10 +10,11 @@ use serde_json::value::RawValue;
 /// Bounds the recursion, here and wherever a value is printed or dropped.
 const DEEPEST: usize = 64;
 
-/// `payload` is the whole of it, and each field of an object is a variable too.
-pub(super) fn of_payload(payload: &str) -> Result<Value> {
+/// `payload` is the whole of it, and each field of an object is a variable too. A run also has `due_at`.
+pub(super) fn of_payload(payload: &str, due_at: Option<String>) -> Result<Value> {
     let whole = value(parse(payload)?, 0)?;
     let mut variables = BTreeMap::from([(Value::from("payload"), whole.clone())]);
+    variables.extend(due_at.map(|time| (Value::from("due_at"), time.into())));
     variables.extend(whole.as_object().and_then(|fields| fields.try_iter_pairs()).into_iter().flatten());
     Ok(Value::from_pairs(variables))
 }

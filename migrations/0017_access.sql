@@ -52,7 +52,7 @@ language sql stable return case kind
     when 'token' then (select jsonb_build_object('role', role) from backroom.tokens where name = state_of.name)
     when 'node' then jsonb_build_object('drained', name in (select drained.name from backroom.drained_nodes drained))
     when 'alert' then (
-        select jsonb_object_agg(concat_ws(' of ', key, nullif(processor, '')), value)
+        select jsonb_object_agg(concat_ws(' of ', key, nullif(rule, '')), value)
         from backroom.alert_thresholds, jsonb_each(jsonb_build_object('enabled', enabled, 'threshold', threshold))
         where kind = state_of.name
     )

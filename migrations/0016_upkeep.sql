@@ -69,6 +69,20 @@ begin
     ));
 end $$;
 
+-- Forgets those that were dropped a week ago, with their runs.
+create function backroom.trim_schedulers() returns void
+language plpgsql set enable_seqscan = off set enable_bitmapscan = off set jit = off as $$
+declare
+    gone integer;
+begin
+    for gone in
+        select id from backroom.schedulers where dropped and planned_up_to < now() - interval '7 days' limit 100 for update skip locked
+    loop
+        delete from backroom.schedulers where id = gone;
+        delete from backroom.runs where scheduler_id = gone;
+    end loop;
+end $$;
+
 -- Each retention but the history's, which is in its rule.
 create function backroom.trim() returns void
 language plpgsql set jit = off as $$
@@ -95,6 +109,7 @@ begin
     delete from backroom.events where at < now() - interval '31 days';
     delete from backroom.alerts where is_closed and cleared_at < now() - interval '31 days';
     delete from backroom.bulk_actions where ended_at < now() - interval '31 days';
+    perform backroom.trim_schedulers();
     delete from backroom.lost_nodes where lost_at < now() - interval '7 days';
     delete from backroom.traces where ended_by is not null and (
         ends_at < now() - interval '7 days' or id <= (select id from backroom.traces order by id desc offset 100 limit 1)

@@ -2,30 +2,31 @@
 
 create table backroom.alert_thresholds (
     kind text not null,
-    -- Empty for the row that holds wherever a processor has none of its own.
-    processor text not null default '',
+    -- Empty for the row that holds wherever a rule has none of its own.
+    rule text not null default '',
     enabled boolean not null default true,
-    -- Seconds, except for `rising_broken`, where it is items.
+    -- Seconds, except for `rising_broken` and `failed_run`, where it is a count.
     threshold double precision not null,
-    primary key (kind, processor)
+    primary key (kind, rule)
 );
 
 insert into backroom.alert_thresholds (kind, threshold) values
     ('slow_item', 300), ('growing_backlog', 600), ('old_backlog', 600), ('new_cause', 86400), ('rising_broken', 25),
-    ('left_stopped', 3600), ('no_node', 60), ('outage', 60), ('lost_node', 3600), ('old_transaction', 600);
+    ('left_stopped', 3600), ('no_node', 60), ('outage', 60), ('lost_node', 3600), ('old_transaction', 600),
+    ('failed_run', 1), ('slow_run', 3600), ('late_run', 60), ('no_scheduler_node', 60);
 
 -- Null when the alert is off, which no comparison passes.
-create function backroom.threshold_of(kind text, processor text default '') returns double precision
+create function backroom.threshold_of(kind text, rule text default '') returns double precision
 language sql stable return (
     select case when enabled then threshold end from backroom.alert_thresholds own
-    where own.kind = threshold_of.kind and own.processor in (threshold_of.processor, '')
-    order by own.processor = '' limit 1
+    where own.kind = threshold_of.kind and own.rule in (threshold_of.rule, '')
+    order by own.rule = '' limit 1
 );
 
 create table backroom.alerts (
     id bigint primary key generated always as identity,
     kind text not null,
-    processor text not null,
+    rule text not null,
     subject text not null,
     -- What the model's `AlertKind` puts into words.
     amount double precision not null,
@@ -40,7 +41,7 @@ create table backroom.alerts (
     is_closed boolean not null default false
 );
 
-create unique index alerts_current on backroom.alerts (kind, processor, subject) where not is_closed;
+create unique index alerts_current on backroom.alerts (kind, rule, subject) where not is_closed;
 create index alerts_by_end on backroom.alerts (cleared_at) where is_closed;
 
 -- Only the survey writes here, so ids commit in order.
@@ -75,7 +76,7 @@ language sql stable return channel.next_at <= now() and (
 -- All that is wrong now. A condition becomes an alert once it has lasted for `hold` seconds.
 -- `backlogs` has each waiting processor's `backlog` and `oldest`, as just counted.
 create function backroom.alert_conditions(backlogs jsonb) returns table (
-    kind text, processor text, subject text, amount double precision, detail text, since timestamptz, hold double precision
+    kind text, rule text, subject text, amount double precision, detail text, since timestamptz, hold double precision
 )
 language sql stable set jit = off as $$
     with flow as materialized (
@@ -143,6 +144,51 @@ language sql stable set jit = off as $$
         and coalesce(backend_xid, backend_xmin) is not null and xact_start > now() - interval '1 second' is not true
 $$;
 
+-- Likewise for job schedulers. It reads only those that are in trouble, and names twenty for each kind of that.
+create function backroom.scheduler_conditions() returns table (
+    kind text, rule text, subject text, amount double precision, detail text, since timestamptz, hold double precision
+)
+language sql stable set enable_seqscan = off set enable_bitmapscan = off set enable_sort = off set jit = off as $$
+    with recursive used (node_type, needs) as (
+        (select node_type, needs from backroom.schedulers where schedule is not null order by node_type, needs limit 1)
+        union all
+        select next.* from used cross join lateral (
+            select node_type, needs from backroom.schedulers
+            where schedule is not null and (node_type, needs) > (used.node_type, used.needs) order by node_type, needs limit 1
+        ) next
+    ), wanting as materialized (
+        select * from used where not exists (
+            select from backroom.working_nodes where used.node_type = any (node_types) and backroom.has_activity(activities, needs)
+        )
+    ), unserved as (
+        -- One whose schedule has ended needs no node.
+        select scheduler.* from wanting cross join lateral (
+            select name, node_type, next_due is not null or is_at_start_up as goes_on from backroom.schedulers
+            where node_type = wanting.node_type and needs = wanting.needs and schedule is not null
+            order by next_due limit 20
+        ) scheduler
+        where goes_on limit 100
+    )
+    (
+        select 'failed_run', name, '', failures::float, coalesce((
+            select error from backroom.runs where scheduler_id = scheduler.id and status in ('failed', 'lost') order by due_at desc limit 1
+        ), ''), now(), 0::float
+        from backroom.schedulers scheduler
+        where failures > 0 and schedule is not null and failures >= backroom.threshold_of('failed_run', name) order by id limit 20
+    ) union all (
+        select distinct on (name) 'slow_run', name, '', date_part('epoch', now() - started_at), run.id::text, now(), 0
+        from backroom.runs run cross join lateral (select name from backroom.schedulers where id = scheduler_id offset 0) scheduler
+        where status = 'running' and date_part('epoch', now() - started_at) >= backroom.threshold_of('slow_run', name)
+        order by name, started_at limit 20
+    ) union all (
+        select distinct on (name) 'late_run', name, '', date_part('epoch', now() - due_at), run.id::text, now(), 0
+        from backroom.runs run cross join lateral (select name from backroom.schedulers where id = scheduler_id offset 0) scheduler
+        where ended_at is null and starts = 0 and date_part('epoch', now() - due_at) >= backroom.threshold_of('late_run', name)
+        order by name, due_at limit 20
+    ) union all
+    select 'no_scheduler_node', name, '', 0, node_type, now(), backroom.threshold_of('no_scheduler_node', name) from unserved
+$$;
+
 create function backroom.update_alerts(backlogs jsonb) returns void
 language plpgsql as $$
 declare
@@ -150,17 +196,18 @@ declare
     ripe bigint[];
 begin
     with condition as materialized (
-        select * from backroom.alert_conditions(backlogs) where hold is not null
+        select * from (select * from backroom.alert_conditions(backlogs) union all select * from backroom.scheduler_conditions()) found
+        where hold is not null
     ), written as (
-        insert into backroom.alerts as alert (kind, processor, subject, amount, detail, since)
-        select kind, processor, subject, amount, detail, since from condition
-        on conflict (kind, processor, subject) where not is_closed do update
+        insert into backroom.alerts as alert (kind, rule, subject, amount, detail, since)
+        select kind, rule, subject, amount, detail, since from condition
+        on conflict (kind, rule, subject) where not is_closed do update
         set amount = excluded.amount, detail = excluded.detail, is_seen = true,
             since = case when alert.is_seen then alert.since else excluded.since end
-        returning id, kind, processor, subject, since
+        returning id, kind, rule, subject, since
     )
     select array_agg(id), array_agg(id) filter (where written.since <= now() - make_interval(secs => hold))
-    into seen, ripe from written join condition using (kind, processor, subject);
+    into seen, ripe from written join condition using (kind, rule, subject);
 
     with raised as (update backroom.alerts set raised_at = now() where id = any (ripe) and raised_at is null returning id)
     insert into backroom.alert_notices (alert_id, is_raised) select id, true from raised order by id;
