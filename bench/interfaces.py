@@ -9,7 +9,9 @@ import sys
 from collections.abc import Callable
 from contextlib import closing
 from functools import partial
+from pathlib import Path
 from statistics import median
+from tempfile import TemporaryDirectory
 from threading import Thread
 from time import sleep, time
 
@@ -210,6 +212,29 @@ def items_page(state: str, site: Installation, count: int) -> str:
     return page(site, f"/queue-processors/p/{state}-items")
 
 
+def take_files(site: Installation, files: int, rows: int, node_type: str) -> str:
+    """The time runs from the node's start, and so includes the three seconds in which a file must not change."""
+    with TemporaryDirectory() as inbox:
+        for number in range(files):
+            with Path(inbox, f"{number}.csv").open("w") as file:
+                file.write("id,customer,country,total,note\n")
+                file.writelines(f"{number}-{n},customer-{n % 9973},DE,{n % 500}.50,order {n}\n" for n in range(rows))
+        site.apply(f"""[activity.a]\n{RECORD}\n[queue_processor.p]\nactivity = "a"\nnode_type = "{node_type}"
+            [listener.l]\ndirectory = "{inbox}"\nqueue_processor = "p"\nmax_backlog = 100000000""")
+        site.serve("--allow-folder", inbox)
+        taken = f"select items = {files * rows} from backroom.listeners"
+        speed = rate(files * rows, lambda: site.sql(f"do $$ begin while not ({taken}) loop commit; perform pg_sleep(0.05); end loop; end $$"))
+        return f"{speed}, {site.peak_megabytes()} MB"
+
+
+def take_rows(node_type: str, site: Installation, count: int) -> str:
+    return take_files(site, 1, count, node_type)
+
+
+def take_small_files(site: Installation, count: int) -> str:
+    return take_files(site, count, 1, "BackgroundProcessing")
+
+
 CASES: list[tuple[str, int, Callable[[Installation, int], str]]] = [
     ("Queue from SQL, 1,000 a call", 100_000, enqueue_sql),
     ("Queue from the command line, `-`", 100_000, enqueue_cli),
@@ -235,6 +260,9 @@ CASES: list[tuple[str, int, Callable[[Installation, int], str]]] = [
     ("Start a run among this many schedulers, p99", 1_000, run_lateness),
     ("Start the last of this many schedulers due together, among 10,000", 100, due_together),
     ("Idle, with this many schedulers", 1_000, idle_schedulers),
+    ("Listen: the rows of one CSV file, with no node running them", 1_000_000, partial(take_rows, "Absent")),
+    ("Listen: the same, while the node runs them", 200_000, partial(take_rows, "BackgroundProcessing")),
+    ("Listen: files of one row", 5_000, take_small_files),
     ("Console, list of this many schedulers", 1_000, partial(scheduler_page, "/job-schedulers")),
     ("Console, week of this many schedulers", 1_000, partial(scheduler_page, "/schedule-timeline?range=7d")),
     ("Console, list of this many processors", 100, landing_page),

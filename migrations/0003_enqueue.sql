@@ -49,13 +49,13 @@ declare
         (
             select case
                 when target.name <> 'standard' then 'only an item of the standard processor names its activity'
-                when given is null or length(given) > 100 then 'each item of the standard processor needs an activity''s name'
+                when given is null or length(given) > 100 or given like '/%' then 'each item of the standard processor needs an activity''s name'
                 else format('the activity "%s" may not be named: its rule needs allow_by_name = true', given)
             end
             from (select distinct unnest(activities)) named (given)
             -- A name that no rule has is accepted. It may be declared before its item runs.
             where case when target.name <> 'standard' then given is not null else
-                given is null or length(given) > 100 or exists (
+                given is null or length(given) > 100 or given like '/%' or exists (
                     select from backroom.rules
                     where kind = 'activity' and name = given and not dropped and not in_force ? 'allow_by_name'
                 )
@@ -243,3 +243,33 @@ language sql return backroom.enqueue(processor, payload::text, key, run_at, uniq
 revoke execute on function backroom.enqueue_many(
     text, text[], text, timestamptz, text, text, text, text[], timestamptz[], text[], text[], text[], text[]
 ) from public;
+
+-- Queues an activity that a rule names, and that therefore needs no `allow_by_name`, on the standard processor.
+-- Its item has a slash before the name, which no producer can give. The caller needs rights on the tables.
+create function backroom.enqueue_by_rule(
+    activity text, payload text, queued_by text, key text default null, run_at timestamptz default null, access_group text default null
+) returns bigint
+language plpgsql set enable_seqscan = off set enable_bitmapscan = off as $$
+declare
+    item bigint := backroom.enqueue('standard', payload, key, run_at, activity => '');
+    chosen jsonb := jsonb_strip_nulls(jsonb_build_object('activity', '/' || activity, 'access_group', access_group));
+begin
+    update backroom.ready_items set options = chosen, origin = queued_by where processor_id = 0 and position = item;
+    if not found then
+        update backroom.delayed_items set options = chosen, origin = queued_by where processor_id = 0 and not parked and id = item;
+    end if;
+    return item;
+end $$;
+
+-- Each of these payloads that would be refused, by its number from 1, and why.
+create function backroom.refusals(payloads text[]) returns table (number integer, reason text)
+language plpgsql as $$
+begin
+    for place in 1 .. cardinality(payloads) loop
+        begin
+            perform backroom.check_payloads(payloads[place:place]);
+        exception when data_exception or program_limit_exceeded then
+            return query select place, sqlerrm;
+        end;
+    end loop;
+end $$;

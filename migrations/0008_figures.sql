@@ -76,6 +76,11 @@ create index measurements_by_time on backroom.measurements (step, period);
 create function backroom.period_of(moment timestamptz, step integer default 10) returns timestamptz
 language sql immutable return date_bin(make_interval(secs => step), moment, '2000-01-01 UTC');
 
+-- Whether a period's figures are past their retention.
+create function backroom.has_run_out(step integer, period timestamptz) returns boolean
+language sql stable return step = 10 and period < now() - interval '70 minutes'
+    or step = 300 and period < now() - interval '25 hours' or step = 3600 and period < now() - interval '31 days';
+
 create function backroom.add_histograms(first jsonb, second jsonb) returns jsonb
 language plpgsql immutable as $$
 begin

@@ -30,7 +30,7 @@ const fn area(
     Area { label, key, icon, paths, trouble: |_| 0 }
 }
 
-pub(crate) static AREAS: [Area; 8] = [
+pub(crate) static AREAS: [Area; 9] = [
     area("Overview", "o", icondata_lu::LuLayoutDashboard, &[paths::OVERVIEW]),
     area(
         "Queue processors",
@@ -50,6 +50,10 @@ pub(crate) static AREAS: [Area; 8] = [
             icondata_lu::LuCalendarClock,
             &[paths::JOB_SCHEDULERS, paths::NEW_JOB_SCHEDULER, paths::SCHEDULE_TIMELINE],
         )
+    },
+    Area {
+        trouble: |overview| overview.troubled_listeners,
+        ..area("Listeners", "l", icondata_lu::LuInbox, &[paths::LISTENERS, paths::NEW_LISTENER])
     },
     area("Nodes", "n", icondata_lu::LuServer, &[paths::NODES]),
     area("Trace", "t", icondata_lu::LuActivity, &[paths::TRACES]),

@@ -11,6 +11,8 @@ pub(crate) const NEW_BULK_ACTION: &str = "/bulk-actions/new";
 pub(crate) const JOB_SCHEDULERS: &str = "/job-schedulers";
 pub(crate) const NEW_JOB_SCHEDULER: &str = "/new-job-scheduler";
 pub(crate) const SCHEDULE_TIMELINE: &str = "/schedule-timeline";
+pub(crate) const LISTENERS: &str = "/listeners";
+pub(crate) const NEW_LISTENER: &str = "/new-listener";
 pub(crate) const NODES: &str = "/nodes";
 pub(crate) const TRACES: &str = "/traces";
 pub(crate) const ALERTS: &str = "/alerts";
@@ -49,13 +51,38 @@ pub(crate) fn scheduler(name: &str) -> String {
     format!("{JOB_SCHEDULERS}/{}", escape(name))
 }
 
-pub(crate) fn rule(kind: RuleKind, name: &str) -> String {
-    if kind == RuleKind::JobScheduler { scheduler(name) } else { processor(name) }
+pub(crate) fn listener(name: &str) -> String {
+    format!("{LISTENERS}/{}", escape(name))
 }
 
-/// One of a processor's items, or of a scheduler's runs.
+pub(crate) fn arrival(listener_name: &str, id: i64) -> String {
+    format!("{}/arrivals/{id}", listener(listener_name))
+}
+
+pub(crate) fn set_aside(listener_name: &str) -> String {
+    format!("{}/set-aside", listener(listener_name))
+}
+
+pub(crate) fn rule(kind: RuleKind, name: &str) -> String {
+    match kind {
+        RuleKind::JobScheduler => scheduler(name),
+        RuleKind::Listener => listener(name),
+        _ => processor(name),
+    }
+}
+
+/// One of a processor's items, of a scheduler's runs, or of a listener's arrivals.
 pub(crate) fn work(kind: RuleKind, name: &str, id: i64) -> String {
-    if kind == RuleKind::JobScheduler { format!("{}?run={id}", scheduler(name)) } else { item(name, id) }
+    match kind {
+        RuleKind::JobScheduler => format!("{}?run={id}", scheduler(name)),
+        RuleKind::Listener if id == 0 => listener(name),
+        RuleKind::Listener => arrival(name, id),
+        _ => item(name, id),
+    }
+}
+
+pub(crate) fn download(operation: &str, id: i64) -> String {
+    format!("{DOWNLOADS}/{operation}?id={id}")
 }
 
 pub(crate) fn trace(id: impl std::fmt::Display) -> String {

@@ -69,6 +69,11 @@ fn routes() -> AnyView {
             <Route path=path!("/schedule-timeline") view=page(pages::schedule_timeline) />
             <Route path=path!("/job-schedulers/:name") view=page(pages::job_scheduler) />
             <Route path=path!("/job-schedulers/:name/:tab") view=page(pages::job_scheduler) />
+            <Route path=path!("/listeners") view=page(pages::listeners) />
+            <Route path=path!("/new-listener") view=page(pages::new_listener) />
+            <Route path=path!("/listeners/:name") view=page(pages::listener) />
+            <Route path=path!("/listeners/:name/:tab") view=page(pages::listener) />
+            <Route path=path!("/listeners/:name/:tab/:id") view=page(pages::listener) />
             <Route path=path!("/nodes") view=page(pages::nodes) />
             <Route path=path!("/traces") view=page(pages::traces) />
             <Route path=path!("/traces/:id") view=page(pages::trace) />

@@ -1,7 +1,7 @@
 // A real `backroom serve` on an embedded database of its own, and its command line.
 import { type ChildProcess, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { createInterface } from "node:readline";
@@ -44,6 +44,7 @@ export class Backroom {
 
   private serve(name: string, listen: string, flags: string[] = []): Promise<[ChildProcess, string]> {
     const options = ["serve", "--node-name", name, "--listen", listen, "--base-path", this.basePath, "--grace", "1s"];
+    options.push("--allow-folder", this.folder);
     const node = spawn(PROGRAM, [...options, ...this.flags, ...flags], { env: this.env, stdio: ["ignore", "pipe", "inherit"] });
     return new Promise((resolve, reject) => {
       node.once("exit", () => reject(new Error("backroom exited")));
@@ -80,6 +81,17 @@ export class Backroom {
   /** Returns a one-time link. */
   invite(role: string): string {
     return this.run(["user", "invite", "--role", role, "--url", this.url]);
+  }
+
+  /** A folder that its nodes allow, made if need be. */
+  inbox(name: string): string {
+    const folder = join(this.folder, `inbox-${Buffer.from(name).toString("hex")}`);
+    mkdirSync(folder, { recursive: true });
+    return folder;
+  }
+
+  drop(inbox: string, name: string, content: string): void {
+    writeFileSync(join(this.inbox(inbox), name), content);
   }
 
   apply(rules: string): void {

@@ -7,7 +7,7 @@ export const MARKUP = "<img src=x onerror=alert(1)>&amp;";
 
 const AREAS = [
   ...["overview", "queue-processors", "new-queue-processor", "broken-items", "bulk-actions", "nodes", "traces"],
-  ...["job-schedulers", "new-job-scheduler", "schedule-timeline"],
+  ...["job-schedulers", "new-job-scheduler", "schedule-timeline", "listeners", "new-listener"],
   ...["", "/cleared", "/thresholds", "/channels"].map((tab) => `alerts${tab}`),
   ...["", "/logging", "/users", "/tokens", "/audit"].map((tab) => `administration${tab}`),
 ];
@@ -33,6 +33,11 @@ export async function fill(backroom: Backroom, word = "Orders"): Promise<string[
   backroom.run(["alert", "add-channel", "pager", "--http", `${backroom.url}/healthz`]);
   const schedule = ['schedule={ every = "1s" }', `description=${word}`, `parameters=${JSON.stringify({ word })}`];
   backroom.run(["job-scheduler", "create", word, "activity=count", ...schedule, "--sql", "select ($1 ->> 'word')::int"]);
+  const listener = [`directory=${backroom.inbox(word)}`, "queue_processor=standard", "activity=ignore", "settle=100ms"];
+  backroom.apply('[activity.ignore]\nsql = "select 1"\nallow_by_name = true');
+  backroom.run(["listener", "create", word, ...listener, 'fields={ n = { type = "integer" } }', `description=${word}`]);
+  backroom.drop(word, `${word}.csv`, `n,note\n1,"${word}"\n"${word}",2\n`);
+  await expect.poll(() => backroom.sql("select count(*) from backroom.set_aside")).toBe("1");
   const trace = /\d+/.exec(backroom.run(["trace", "start", word]))?.[0];
 
   const traced = () => Number(backroom.sql("select count(*) from backroom.trace_events"));
@@ -60,6 +65,9 @@ export async function fill(backroom: Backroom, word = "Orders"): Promise<string[
     `${shop.item(broken)}?cause=${cause}`,
     shop.item(processed),
     ...["", "/rule"].map((tab) => `${backroom.url}/job-schedulers/${encodeURIComponent(word)}${tab}`),
+    ...["", "/set-aside", "/set-aside/1", "/arrivals/1", `/preview?sample=${encodeURIComponent(`n,m\n1,"${word}"`)}`, "/rule"].map(
+      (tab) => `${backroom.url}/listeners/${encodeURIComponent(word)}${tab}`,
+    ),
     `${backroom.url}/traces/${trace}`,
     ...["requeue", "remove", "export", "change&path=country&value=GB"].map((action) => bulk(`state=broken&action=${action}`)),
     bulk("state=ready&action=reschedule"),

@@ -10,8 +10,15 @@ use std::process::ExitCode;
 use clap::Parser;
 use tracing_subscriber::EnvFilter;
 
-#[tokio::main]
-async fn main() -> ExitCode {
+fn main() -> std::io::Result<ExitCode> {
+    let runtime = tokio::runtime::Runtime::new()?;
+    let code = runtime.block_on(run());
+    // A listener's call on a network folder that has hung must not keep the process alive.
+    runtime.shutdown_timeout(std::time::Duration::from_secs(2));
+    Ok(code)
+}
+
+async fn run() -> ExitCode {
     let filter =
         EnvFilter::try_from_env("BACKROOM_LOG").unwrap_or_else(|_| EnvFilter::new("info,sqlx=error"));
     // An operator who raises a log level must get those lines, whatever the node was started with.

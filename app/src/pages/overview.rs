@@ -1,8 +1,8 @@
 //! The first page: what needs a person now, then a tile for each area.
 
-use backroom_model::ItemState;
 use backroom_model::operations::ListCauses;
 use backroom_model::text::{counted, thousands};
+use backroom_model::{ItemState, Overview};
 use leptos::prelude::*;
 
 use super::Place;
@@ -40,6 +40,10 @@ pub(crate) fn overview(_: Place) -> Option<Vec<AnyView>> {
                 format!("{} failing", thousands(overview.failing_schedulers)),
                 overview.failing_schedulers > 0,
             )
+        }),
+        tile("Listeners", paths::LISTENERS, move || {
+            let Overview { listeners, troubled_listeners: troubled, .. } = *live.overview.read();
+            count(listeners, format!("{} in trouble", thousands(troubled)), troubled > 0)
         }),
         tile("Nodes", paths::NODES, nodes),
         tile("Alerts", paths::ALERTS, alerts),

@@ -40,3 +40,14 @@ pub(crate) fn state_badge(state: QueueProcessorState) -> AnyView {
     };
     badge(tone, state.label())
 }
+
+/// An item's state, or `processed`.
+pub(crate) fn item_badge(state: &str) -> AnyView {
+    let tone = match state {
+        "processed" => Tone::Good,
+        "broken" => Tone::Bad,
+        "removed" => Tone::Plain,
+        _ => Tone::Waiting,
+    };
+    badge(tone, state)
+}

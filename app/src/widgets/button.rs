@@ -1,8 +1,11 @@
 //! Buttons: one that runs an operation, one that leads to a page, and a menu of either.
 
+use backroom_model::RuleKind;
+use backroom_model::operations::{Operation, StartTrace};
 use leptos::prelude::*;
 
 use super::{Icon, OperationForm, hidden};
+use crate::paths;
 use crate::visit::Console;
 
 /// What a button shows. `about` completes its name for those who cannot see its row.
@@ -98,4 +101,10 @@ pub(crate) fn menu(name: String, entries: Vec<AnyView>) -> AnyView {
         </details>
     }
     .into_any()
+}
+
+/// Starts a trace of a rule, and opens it.
+pub(crate) fn trace_button(kind: RuleKind, name: &str) -> AnyView {
+    let fields = vec![("name", format!("{}/{name}", kind.as_str())), ("_then", paths::trace("{id}"))];
+    label(icondata_lu::LuActivity, "Trace").about(name).runs(StartTrace::ABOUT.name, fields)
 }

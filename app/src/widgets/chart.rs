@@ -2,13 +2,31 @@
 
 use std::sync::Arc;
 
-use backroom_model::{Chart, Event};
+use backroom_model::{Chart, ChartRange, Event};
 use chrono::{DateTime, TimeDelta, Utc};
 use leptos::ev::{KeyboardEvent, PointerEvent};
 use leptos::prelude::*;
 
+use super::{changing, plain, tabs};
+use crate::address::Address;
+
 /// A series of the chart by its name, then its label and the class that colours it.
 pub(crate) type Line = (&'static str, &'static str, &'static str);
+
+/// The range that the address asks for, the seconds between loads that suit it, and the links to the others.
+pub(crate) fn chart_range() -> (Memo<ChartRange>, Signal<u32>, AnyView) {
+    let address = Address::get();
+    let range = Memo::new(move |_| address.text("range").parse().unwrap_or(ChartRange::FiveMinutes));
+    let choices = changing(move || {
+        let path = |range: ChartRange| address.with(&[("range", range.as_str())]);
+        tabs(
+            "Range",
+            &path(range.get()),
+            ChartRange::ALL.map(|range| (path(range), plain(range.as_str()))).into(),
+        )
+    });
+    (range, Signal::derive(move || range.get().span_and_step().1.min(120) / 2), choices)
+}
 
 /// Plots that share `pointed` read out the same moment.
 pub(crate) fn plot(

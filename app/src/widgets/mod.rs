@@ -1,5 +1,6 @@
 //! The parts that pages are made of. `style/` has a partial for each.
 
+mod attachments;
 mod badge;
 mod bars;
 mod button;
@@ -21,6 +22,7 @@ mod text;
 mod tile;
 mod time;
 
+pub(crate) use attachments::*;
 pub(crate) use badge::*;
 pub(crate) use bars::*;
 pub(crate) use button::*;

@@ -32,6 +32,15 @@ pub(crate) fn fold(summary: impl Into<String>, parts: Vec<AnyView>) -> AnyView {
     view! { <details class="fold"><summary>{summary.into()}</summary>{parts}</details> }.into_any()
 }
 
+/// A fold with a form in it. The part that it is in holds still while it is open.
+pub(crate) fn editor(summary: &'static str, form: AnyView) -> AnyView {
+    view! { <details class="fold editor"><summary>{summary}</summary>{form}</details> }.into_any()
+}
+
+pub(crate) fn read_only(fields: Vec<AnyView>) -> AnyView {
+    view! { <fieldset class="stack" disabled>{fields}</fieldset> }.into_any()
+}
+
 pub(crate) fn lines(lines: &[String]) -> AnyView {
     view! { <pre>{lines.join("\n")}</pre> }.into_any()
 }

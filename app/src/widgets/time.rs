@@ -17,6 +17,10 @@ pub(crate) fn time(at: DateTime<Utc>) -> AnyView {
     .into_any()
 }
 
+pub(crate) fn maybe_time(at: Option<DateTime<Utc>>) -> AnyView {
+    at.map_or_else(|| super::plain("–"), time)
+}
+
 pub(crate) fn exact(at: DateTime<Utc>) -> String {
     at.to_rfc3339_opts(SecondsFormat::Secs, true).replace('T', " ").replace('Z', " UTC")
 }

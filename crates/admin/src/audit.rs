@@ -89,7 +89,7 @@ fn abridge(request: &str) -> Result<Payload> {
     fields.retain(|name, value| {
         let left = room
             .checked_sub(name.len() + value.as_str().len())
-            .filter(|_| !matches!(name.as_str(), "payload" | "http"));
+            .filter(|_| !matches!(name.as_str(), "payload" | "text" | "find" | "replace_with" | "http"));
         left.inspect(|left| room = *left).is_some()
     });
     Payload::new(&fields)

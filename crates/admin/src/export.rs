@@ -28,6 +28,7 @@ pub(crate) async fn items(connection: &mut PgConnection, request: &ExportItems) 
     Ok(Chunk {
         file_name: format!("{}-items.{}", request.state.as_str(), request.format.as_str()),
         text,
+        is_base64: false,
         next: page.next,
     })
 }

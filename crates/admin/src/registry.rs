@@ -1,10 +1,12 @@
 //! The table that joins each operation to its body.
 
 use backroom_engine::store::{
-    alert_channels, alerts, apply, bulk, causes, charts, data_flows, history, items, log_levels, nodes,
-    overrides, processors, rules, schedulers, schedules, single_rules, traces,
+    alert_channels, alerts, apply, attachments, bulk, causes, charts, data_flows, history, items, log_levels,
+    nodes, overrides, processors, rules, schedulers, schedules, single_rules, traces,
 };
-use backroom_model::RuleKind::{JobScheduler, QueueProcessor};
+use backroom_listeners::store::listeners::{self, Command};
+use backroom_listeners::store::{arrivals, retrying, set_aside};
+use backroom_model::RuleKind::{JobScheduler, Listener, QueueProcessor};
 use backroom_model::operations::*;
 use backroom_model::{Actor, Error, Payload, Result, RuleKind};
 use futures::future::BoxFuture;
@@ -109,6 +111,29 @@ register! {
     PreviewSchedule => |db, request| schedules::preview(db, request),
     GetScheduleTimeline => |db, request| schedules::timeline(db, request),
     DropJobScheduler => |db, request| single_rules::drop_rule(db, JobScheduler, &request.scheduler),
+    ListListeners => |db, request| listeners::list(db, request),
+    GetListener => |db, request| listeners::get(db, &request.listener),
+    GetListenerChart => |db, request| listeners::chart(db, request),
+    CreateListener => |db, request| listeners::create(db, request),
+    EditListener => |db, request| listeners::edit(db, request),
+    DisableListener => |db, it| overrides::set_enabled(db, Listener, &it.listener, false, (&it.reason, it.expires_in)),
+    EnableListener => |db, it| overrides::set_enabled(db, Listener, &it.listener, true, (&it.reason, it.expires_in)),
+    StopListener => |db, request| listeners::command(db, &request.listener, Command::Stop),
+    StartListener => |db, request| listeners::command(db, &request.listener, Command::Start),
+    RestartListener => |db, request| listeners::command(db, &request.listener, Command::Restart),
+    TestListener => |db, request| listeners::command(db, &request.listener, Command::Test),
+    OverrideListener => |db, it| overrides::override_rule(db, Listener, &it.listener, &it.values, (&it.reason, it.expires_in)),
+    ResetListener => |db, request| overrides::reset(db, Listener, &request.listener, request.keys.as_deref()),
+    PreviewFile => |db, request| backroom_listeners::preview(db, request),
+    ListArrivals => |db, request| arrivals::list(db, request),
+    ListArrivalItems => |db, request| arrivals::items(db, request),
+    DownloadAttachment => |db, request| attachments::download(db, request),
+    ListSetAside => |db, request| set_aside::list(db, request),
+    DownloadSetAside => |db, request| set_aside::download(db, request),
+    RetrySetAside => |db, request| retrying::retry(db, request),
+    MendSetAside => |db, request| retrying::mend(db, request),
+    RemoveSetAside => |db, request| set_aside::remove(db, request),
+    DropListener => |db, request| single_rules::drop_rule(db, Listener, &request.listener),
     CreateToken => |db, request| tokens::create(db, request),
     ListTokens => |db, request| tokens::list(db, request),
     RevokeToken => |db, request| tokens::revoke(db, request),

@@ -31,10 +31,7 @@ impl Database {
         let mut connection = open(&options).await.map_err(|cause| address::unreachable(&options, &cause))?;
         check_server(&mut connection).await?;
         connection.close().await.map_err(explain)?;
-        let pool = pool_options()
-            .after_connect(|connection, _| Box::pin(read_committed(connection)))
-            .connect_lazy_with(options);
-        Ok(Self { pool })
+        Ok(Self { pool: engine_pool(options) })
     }
 
     pub fn pool(&self) -> &PgPool {
@@ -91,6 +88,12 @@ fn migrator() -> Migrator {
     migrator.set_locking(false);
     migrator.dangerous_set_table_name(MIGRATIONS_TABLE);
     migrator
+}
+
+pub(crate) fn engine_pool(options: PgConnectOptions) -> PgPool {
+    pool_options()
+        .after_connect(|connection, _| Box::pin(read_committed(connection)))
+        .connect_lazy_with(options)
 }
 
 pub(crate) fn pool_options() -> PgPoolOptions {

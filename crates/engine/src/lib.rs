@@ -35,11 +35,11 @@ mod watch;
 
 pub use activity::{ActivityResult, Attempt, ComeBackLater, FailedForGood};
 pub use backroom_model::{
-    ActivityRule, EmailRule, Error, ErrorKind, JobSchedulerRule, Missed, NewItem, OnFailure, Overlap,
-    Payload, Priority, QueueProcessorRule, Result, Rules, RunsOn, Schedule, SettingRule, Span, When,
+    ActivityRule, EmailRule, Error, ErrorKind, JobSchedulerRule, ListenerRule, Missed, NewItem, OnFailure,
+    Overlap, Payload, Priority, QueueProcessorRule, Result, Rules, RunsOn, Schedule, SettingRule, Span, When,
 };
 pub use database::{Database, explain};
-pub use node::{Node, NodeBuilder};
+pub use node::{Backoff, Host, Node, NodeBuilder};
 pub use rules_file::{parse_rules, read_rules, write_rules};
 pub use store::enqueue::{enqueue, enqueue_many};
-pub use watch::RAISED_LOG_TARGET;
+pub use watch::{RAISED_LOG_TARGET, Timeline, Watch};

@@ -5,11 +5,13 @@ use std::io::Read;
 use std::path::Path;
 
 use backroom_model::{
-    ActivityRule, Error, JobSchedulerRule, QueueProcessorRule, Result, RuleKind, Rules, SettingRule,
+    ActivityRule, Error, JobSchedulerRule, ListenerRule, QueueProcessorRule, Result, RuleKind, Rules,
+    SettingRule,
 };
 use serde::Deserialize;
 use toml::Spanned;
 
+use crate::store::listener_rules::check_listener;
 use crate::store::rules::{
     check_activity, check_job_scheduler, check_queue_processor, check_setting, suggestion,
 };
@@ -24,6 +26,7 @@ struct File {
     activity: BTreeMap<Spanned<String>, ActivityRule>,
     queue_processor: BTreeMap<Spanned<String>, QueueProcessorRule>,
     job_scheduler: BTreeMap<Spanned<String>, JobSchedulerRule>,
+    listener: BTreeMap<Spanned<String>, ListenerRule>,
 }
 
 /// Reads rules files into one set, in which each rule may be declared once.
@@ -42,8 +45,11 @@ pub fn read_rules(paths: &[impl AsRef<Path>]) -> Result<Rules> {
         }
         let known: Vec<String> = rules.activity.keys().cloned().collect();
         add(&mut rules, &text, &name)?;
-        // A command's directory is relative to its file.
+        // A command's or a listener's directory is relative to its file.
         let file = std::path::absolute(path).map_err(Error::internal)?;
+        for directory in rules.listener.values_mut().filter_map(|rule| rule.directory.as_mut()) {
+            *directory = std::path::absolute(file.with_file_name(&directory)).map_err(Error::internal)?;
+        }
         for (_, rule) in rules.activity.iter_mut().filter(|(name, _)| !known.contains(name)) {
             if rule.command.as_ref().is_some_and(|words| !words.is_empty()) {
                 rule.directory =
@@ -80,6 +86,7 @@ fn add(rules: &mut Rules, text: &str, source: &str) -> Result<()> {
     merge(&mut rules.setting, file.setting, RuleKind::Setting, check_setting, place)?;
     merge(&mut rules.activity, file.activity, RuleKind::Activity, check_activity, place)?;
     merge(&mut rules.job_scheduler, file.job_scheduler, RuleKind::JobScheduler, check_job_scheduler, place)?;
+    merge(&mut rules.listener, file.listener, RuleKind::Listener, check_listener, place)?;
     merge(
         &mut rules.queue_processor,
         file.queue_processor,

@@ -15,8 +15,9 @@ pub const RAISED_LOG_TARGET: &str = "backroom::raised";
 const MOST_EVENTS: usize = 250;
 const MOST_LINES: usize = 20;
 
+/// Who is watching a rule, as `backroom.watch_of` gives it.
 #[derive(Deserialize)]
-pub(crate) struct Watch {
+pub struct Watch {
     rule: String,
     traces: Vec<Order>,
     level: LogLevel,
@@ -31,22 +32,32 @@ struct Order {
 
 /// What an attempt did, and when. A step lasts until the next begins.
 #[derive(Clone)]
-pub(crate) struct Timeline {
+pub struct Timeline {
     started: Instant,
-    pub steps: Vec<(Instant, String)>,
-    pub log: Vec<(Instant, String)>,
+    pub(crate) steps: Vec<(Instant, String)>,
+    pub(crate) log: Vec<(Instant, String)>,
+}
+
+impl Default for Timeline {
+    fn default() -> Self {
+        Self { started: Instant::now(), steps: Vec::new(), log: Vec::new() }
+    }
 }
 
 impl Timeline {
-    pub fn new() -> Self {
-        Self { started: Instant::now(), steps: Vec::new(), log: Vec::new() }
+    pub fn step(&mut self, name: impl Into<String>) {
+        self.steps.push((Instant::now(), name.into()));
+    }
+
+    pub fn log(&mut self, line: String) {
+        self.log.push((Instant::now(), line));
     }
 }
 
 /// Begins a step, if the attempt is watched.
 pub(crate) fn step(timeline: &mut Option<Timeline>, name: impl FnOnce() -> String) {
     if let Some(timeline) = timeline {
-        timeline.steps.push((Instant::now(), name()));
+        timeline.step(name());
     }
 }
 

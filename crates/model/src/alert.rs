@@ -14,8 +14,11 @@ named! {
         Outage = "outage",
         NoSchedulerNode = "no_scheduler_node",
         FailedRun = "failed_run",
+        FailingListener = "failing_listener",
         NewCause = "new_cause",
         RisingBroken = "rising_broken",
+        SetAside = "set_aside",
+        SilentListener = "silent_listener",
         OldBacklog = "old_backlog",
         GrowingBacklog = "growing_backlog",
         SlowItem = "slow_item",
@@ -36,6 +39,9 @@ impl AlertKind {
             Self::FailedRun => ("Failed run", "Runs that failed in a row reach"),
             Self::SlowRun => ("Slow run", "A run has gone on for"),
             Self::LateRun => ("Late run", "A run that is due has not started for"),
+            Self::FailingListener => ("Failing listener", "It has failed, or had no node, for"),
+            Self::SilentListener => ("Silent listener", "It has been silent beyond its expect_every for"),
+            Self::SetAside => ("Set aside", "What a listener has set aside reaches"),
             Self::Outage => ("Outage", "Its activity has been out of reach for"),
             Self::NewCause => ("New cause of failure", "Shown until its items are mended, or for"),
             Self::RisingBroken => ("Rising broken count", "Items that broke within five minutes reach"),
@@ -56,13 +62,14 @@ impl AlertKind {
             Self::NoSchedulerNode | Self::FailedRun | Self::SlowRun | Self::LateRun => {
                 Some(RuleKind::JobScheduler)
             }
+            Self::FailingListener | Self::SilentListener | Self::SetAside => Some(RuleKind::Listener),
             _ => Some(RuleKind::QueueProcessor),
         }
     }
 
     /// Whether its threshold is a count, and not a length of time.
     pub fn is_counted(self) -> bool {
-        matches!(self, Self::RisingBroken | Self::FailedRun)
+        matches!(self, Self::RisingBroken | Self::FailedRun | Self::SetAside)
     }
 
     pub fn advice(self) -> &'static str {
@@ -75,6 +82,11 @@ impl AlertKind {
             }
             Self::NoSchedulerNode => "Start a node of that type that has the activity, or change node_type.",
             Self::FailedRun => "Fix the cause, then run it now. This clears when a run succeeds.",
+            Self::FailingListener => "Fix the cause, and test the connection. It tries again by itself.",
+            Self::SilentListener => {
+                "Check whatever should be sending to it. This clears at the next arrival."
+            }
+            Self::SetAside => "Mend and retry what was set aside, or remove it.",
             Self::LateRun => "It waits for an earlier run or for a node. Cancel that run if it is stuck.",
             Self::Outage => {
                 "Bring the receiver back. The processor then goes on by itself, with no attempt used."
@@ -114,6 +126,14 @@ impl AlertKind {
             Self::LateRun => {
                 format!("Run {detail} of \"{rule}\" has not started, {} after it was due.", age(amount))
             }
+            Self::FailingListener => format!("\"{rule}\" has not worked for {lasted}: {}", cut(detail, 300)),
+            Self::SilentListener => {
+                format!(
+                    "Nothing has arrived at \"{rule}\" for {}, and it expects something every {detail}.",
+                    age(amount)
+                )
+            }
+            Self::SetAside => format!("\"{rule}\" has set {amount} aside. The latest: {}", cut(detail, 300)),
             Self::Outage => format!("\"{rule}\" has been paused for {lasted}: {}", cut(detail, 300)),
             Self::NewCause => format!("{items} broke in \"{rule}\": {}", cut(detail, 300)),
             Self::RisingBroken => format!("{items} broke in \"{rule}\" within five minutes."),
@@ -155,7 +175,7 @@ pub struct AlertThreshold {
     /// Null for the one that holds wherever a rule has none of its own.
     pub rule: Option<String>,
     pub enabled: bool,
-    /// A length of time, or for `rising_broken` and `failed_run` a count.
+    /// A length of time, or for `rising_broken`, `failed_run` and `set_aside` a count.
     pub threshold: String,
 }
 

@@ -118,7 +118,7 @@ pub struct Item {
     /// For a broken item, the id of its cause.
     pub cause: Option<i64>,
     pub removed_at: Option<DateTime<Utc>>,
-    /// What queued it: `role:NAME/APPLICATION`, `token:NAME`, `user:NAME`, `cli:NAME`, `item:PROCESSOR/ID` or `run:SCHEDULER/ID`.
+    /// What queued it: `role:NAME/APPLICATION`, `token:NAME`, `user:NAME`, `cli:NAME`, `item:PROCESSOR/ID`, `run:SCHEDULER/ID` or `listener:NAME`.
     pub origin: Option<String>,
 }
 
@@ -136,6 +136,25 @@ pub struct ItemDetails {
     pub history: Vec<FailedAttempt>,
     /// How many items of its key are blocked behind it.
     pub blocks: u64,
+    /// Present if a listener queued it, for as long as that remembers the arrival.
+    pub source: Option<ItemSource>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ItemSource {
+    pub listener: String,
+    pub arrival: i64,
+    pub title: String,
+    pub line: Option<u64>,
+}
+
+/// A file that a payload refers to.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Attachment {
+    pub id: i64,
+    pub name: String,
+    pub content_type: String,
+    pub size: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -16,6 +16,9 @@ pub struct Overview {
     pub job_schedulers: u64,
     /// Those that are enabled, and whose last run failed.
     pub failing_schedulers: u64,
+    pub listeners: u64,
+    /// Those that are failing, have no node, or have something set aside.
+    pub troubled_listeners: u64,
     pub nodes: u64,
     pub running_traces: u64,
 }

@@ -10,7 +10,7 @@ pub struct Page<T> {
     pub next: Option<String>,
     /// The database's time. Ages are measured from it, never from a node's or a browser's clock.
     pub as_of: DateTime<Utc>,
-    /// How many items were looked at for this page.
+    /// How many items were looked at for this page. For what is set aside, how many match in all.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub searched: Option<u64>,
 }

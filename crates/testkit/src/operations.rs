@@ -30,6 +30,7 @@ const fn case(name: &'static str, (roles, is_audited): Access, request: &'static
 
 const PROCESSOR: &str = r#"{"processor": "p"}"#;
 const SCHEDULER: &str = r#"{"scheduler": "j"}"#;
+const LISTENER: &str = r#"{"listener": "l"}"#;
 const FIRST: &str = r#"{"id": 1}"#;
 const NO_ITEMS: &str = r#"{"processor": "p", "ids": []}"#;
 const BULK: &str = r#"{"action": "requeue", "processor": "p", "state": "broken", "filter": {"key": "none"}}"#;
@@ -110,6 +111,33 @@ pub const CASES: &[Case] = &[
     case("preview-schedule", READ, r#"{"schedule": {"every": "1h"}}"#),
     case("get-schedule-timeline", READ, "{}"),
     case("drop-job-scheduler", ADMINISTER, r#"{"scheduler": "k"}"#),
+    case("list-listeners", READ, "{}"),
+    case("get-listener", READ, LISTENER),
+    case("get-listener-chart", READ, LISTENER),
+    case(
+        "create-listener",
+        ADMINISTER,
+        r#"{"listener": "m", "rule": {"directory": "/none", "queue_processor": "p"}}"#,
+    ),
+    case("edit-listener", ADMINISTER, r#"{"listener": "l", "values": {"before_file": "a"}}"#),
+    case("disable-listener", OPERATE, LISTENER),
+    case("enable-listener", OPERATE, LISTENER),
+    case("stop-listener", OPERATE, LISTENER),
+    case("start-listener", OPERATE, LISTENER),
+    case("restart-listener", OPERATE, LISTENER),
+    case("test-listener", OPERATE, LISTENER),
+    case("override-listener", OPERATE, r#"{"listener": "l", "values": {"pattern": "*.csv"}}"#),
+    case("reset-listener", OPERATE, LISTENER),
+    case("preview-file", READ, r#"{"listener": "l", "text": "a\nprivate"}"#),
+    case("list-arrivals", READ, LISTENER),
+    case("list-arrival-items", READ, r#"{"listener": "l", "id": 1}"#),
+    case("download-attachment", READ, FIRST),
+    case("list-set-aside", READ, LISTENER),
+    case("download-set-aside", READ, r#"{"listener": "l", "id": 1}"#),
+    case("retry-set-aside", OPERATE, r#"{"listener": "l", "filter": {}, "find": "private"}"#),
+    case("mend-set-aside", OPERATE, r#"{"listener": "l", "id": 1, "text": "private"}"#),
+    case("remove-set-aside", OPERATE, r#"{"listener": "l", "filter": {"id": 2}}"#),
+    case("drop-listener", ADMINISTER, r#"{"listener": "m"}"#),
     case("create-token", ADMINISTER, r#"{"name": "t", "role": "producer"}"#),
     case("list-tokens", INSPECT, "{}"),
     case("revoke-token", ADMINISTER, r#"{"name": "t"}"#),
@@ -125,6 +153,8 @@ pub async fn fixture() -> TestDatabase {
     let rules = "[setting.s]\nvalue = 1
         [activity.hook]\nhttp = 'http://hook.invalid/'
         [queue_processor.q]\nactivity = 'a'
+        [listener.l]\ndirectory = '/none'\nqueue_processor = 'p'
+        [listener.m]\ndirectory = '/none'\nqueue_processor = 'p'
         [job_scheduler.j]\nactivity = 'a'\nschedule.every = '1h'\nnode_type = 'Far'
         [job_scheduler.k]\nactivity = 'a'\nschedule.every = '1h'";
     let db = TestDatabase::with_sql("select 1", rules).await;
@@ -132,6 +162,12 @@ pub async fn fixture() -> TestDatabase {
         r#"select backroom.enqueue('p', '{}') from generate_series(1, 3);
            select backroom.cancel_items(id, '{1}') from backroom.processors where name = 'p';
            insert into backroom.nodes (name, node_types, connection_name, expires_at) values ('n', '{Far}', '', now() + '1h');
+           insert into backroom.listener_reports select listeners.id, nodes.id, 'off', '', false from backroom.listeners, backroom.nodes;
+           insert into backroom.arrivals (listener_id, size, state, node, title)
+           select id, 1, 'taken', 'n', 'a.jsonl' from backroom.listeners where name = 'l';
+           insert into backroom.set_aside (listener_id, arrival_id, what, line, format, reason, kept)
+           select listener_id, id, 'record', 1, 'jsonl', 'bad', '{' from backroom.arrivals;
+           insert into backroom.attachments (owner, name, content_type, content) values ('arrival:1', 'a', 'text/plain', 'a');
            insert into backroom.traces (kind, name, failures_only, started_by, ends_at)
            values ('queue_processor', 'p', false, 'cli:test', now() + '1h')"#,
     )
@@ -148,7 +184,10 @@ impl Case {
         let statement = match self.name {
             "create-queue-processor" => "update backroom.rules set dropped = true where name = 'q'",
             "create-job-scheduler" => "update backroom.rules set dropped = true where name = 'k'",
-            "run-job-scheduler" => "delete from backroom.runs; delete from backroom.drained_nodes",
+            "create-listener" => "update backroom.rules set dropped = true where name = 'm'",
+            "run-job-scheduler" | "test-listener" => {
+                "delete from backroom.runs; delete from backroom.drained_nodes"
+            }
             "cancel-runs" => {
                 "insert into backroom.runs (scheduler_id, due_at, target, status)
                  select id, now(), '', 'waiting' from backroom.schedulers where name = 'j'"

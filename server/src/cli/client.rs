@@ -66,7 +66,7 @@ impl Client {
         let mut chunks =
             std::pin::pin!(self.admin.download(self.actor.clone(), O::ABOUT.name.to_owned(), query));
         while let Some(chunk) = chunks.try_next().await? {
-            std::io::stdout().write_all(chunk.text.as_bytes())?;
+            std::io::stdout().write_all(&backroom_engine::store::attachments::bytes_of(chunk)?)?;
         }
         Ok(())
     }

@@ -7,6 +7,7 @@ mod client;
 mod enqueue;
 mod items;
 mod job_scheduler;
+mod listener;
 mod node;
 mod output;
 mod psql;
@@ -21,7 +22,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use backroom_engine::{Database, read_rules, write_rules};
-use backroom_model::operations::{ApplyMode, ApplyRules, ExportRules, GetOverview};
+use backroom_model::operations::{ApplyMode, ApplyRules, DownloadAttachment, ExportRules, GetOverview};
 use clap::{Parser, Subcommand};
 
 use client::{Client, Location};
@@ -98,6 +99,11 @@ enum Command {
     /// See and operate job schedulers, and try schedules out
     #[command(subcommand)]
     JobScheduler(job_scheduler::Verb),
+    /// See and operate listeners, and mend what they have set aside
+    #[command(subcommand)]
+    Listener(listener::Verb),
+    /// Write an attachment to standard output
+    Attachment { id: i64 },
     /// Manage API tokens
     #[command(subcommand)]
     Token(access::TokenVerb),
@@ -160,6 +166,10 @@ pub async fn run(Arguments { demo, command }: Arguments) -> Result<ExitCode> {
         Command::Enqueue(options) => enqueue::run(options, &Client::open(&location).await?).await?,
         Command::QueueProcessor(verb) => queue_processor::run(verb, &Client::open(&location).await?).await?,
         Command::JobScheduler(verb) => job_scheduler::run(verb, &Client::open(&location).await?).await?,
+        Command::Listener(verb) => listener::run(verb, &Client::open(&location).await?).await?,
+        Command::Attachment { id } => {
+            Client::open(&location).await?.download(DownloadAttachment { id, cursor: None }).await?
+        }
         Command::Token(verb) => access::token(verb, &Client::open(&location).await?).await?,
         Command::User(verb) => access::user(verb, &Client::open(&location).await?).await?,
         Command::Audit { search, listing } => {

@@ -11,6 +11,7 @@ use axum::routing::get;
 use backroom::Site;
 use backroom_app::paths;
 use backroom_engine::{Node, NodeBuilder, read_rules};
+use backroom_listeners::Listeners;
 use backroom_model::operations::{ApplyMode, ApplyRules, Operation};
 use backroom_model::{QueueProcessorRule, Rules};
 use clap::Args;
@@ -39,6 +40,9 @@ pub struct Options {
     /// Apply this rules file at start-up. May be repeated
     #[arg(long, value_name = "FILE")]
     rules: Vec<PathBuf>,
+    /// Let file listeners use this folder and those inside it, as well as those that --rules name. May be repeated
+    #[arg(long = "allow-folder", env = "BACKROOM_ALLOW_FOLDER", value_name = "FOLDER")]
+    allowed_folders: Vec<PathBuf>,
     /// How long running items get to finish after SIGTERM [default: 25s]
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
     grace: Option<Duration>,
@@ -54,6 +58,10 @@ pub async fn run(options: Options, location: &Location, is_demo: bool) -> Result
     // What can be wrong with the arguments is found before anything is changed.
     let mut rules = read_rules(&options.rules)?;
     let commands = rules.take_commands();
+    let mut listeners = options
+        .allowed_folders
+        .iter()
+        .fold(Listeners::default().allow_folders_of(&rules), Listeners::allow_folder);
     let listener = bind(options.listen.as_deref()).await?;
     let client = Client::open(location).await?;
     client.database().migrate().await?;
@@ -64,10 +72,11 @@ pub async fn run(options: Options, location: &Location, is_demo: bool) -> Result
     if is_demo {
         let prepared = Demo::prepare(&client.admin, &client.actor).await?;
         node = prepared.register(node);
+        listeners = listeners.allow_folder(&prepared.inbox);
         demo = Some(prepared);
     }
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let node = node.start().await?;
+    let node = listeners.add_to(node).start().await?;
 
     let (shutdown, base_path) = (CancellationToken::new(), options.base_path.unwrap_or_default());
     let url = format!("http://{}{base_path}", reachable(listener.local_addr()?));

@@ -104,7 +104,7 @@ pub enum LogVerb {
     List(Listing),
     /// Change a level on all nodes, for a while
     Set {
-        /// queue_processor, job_scheduler, or one rule, as in queue_processor/orders
+        /// queue_processor, job_scheduler, listener, or one rule, as in queue_processor/orders
         category: String,
         /// normal, failures or attempts
         level: LogLevel,

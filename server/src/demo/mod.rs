@@ -1,5 +1,6 @@
 //! The demo: a small shop whose orders flow through the real engine, with one activity of each kind.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -25,6 +26,8 @@ const MOST_WAITING: i64 = 50_000;
 pub struct Demo {
     database: Database,
     token: String,
+    /// The folder that its listener watches.
+    pub inbox: PathBuf,
 }
 
 impl Demo {
@@ -35,18 +38,16 @@ impl Demo {
         let gateway = TcpListener::bind("127.0.0.1:0").await?;
         let rules = include_str!("rules.toml").replace("GATEWAY", &gateway.local_addr()?.to_string());
         tokio::spawn(axum::serve(gateway, Router::new().route("/charge", post(charge))).into_future());
-        admin
-            .call(
-                actor,
-                &ApplyRules { rules: parse_rules(&rules, "the demo's rules")?, mode: ApplyMode::Apply },
-            )
-            .await?;
+        let (mut rules, inbox) =
+            (parse_rules(&rules, "the demo's rules")?, crate::embedded::data_folder()?.join("demo-inbox"));
+        rules.listener.values_mut().for_each(|rule| rule.directory = Some(inbox.clone()));
+        admin.call(actor, &ApplyRules { rules, mode: ApplyMode::Apply }).await?;
 
         // The last run's token cannot be shown again. On the first run there is none to revoke.
         let _ = admin.call(actor, &RevokeToken { name: "demo".to_owned() }).await;
         let token =
             admin.call(actor, &CreateToken { name: "demo".to_owned(), role: Role::Producer }).await?.secret;
-        Ok(Self { database, token })
+        Ok(Self { database, token, inbox })
     }
 
     pub fn register(&self, node: NodeBuilder) -> NodeBuilder {
@@ -64,6 +65,7 @@ impl Demo {
             quote(&std::env::current_exe()?.to_string_lossy())
         );
         let (token, order) = (&self.token, r#"{"customer": "me", "country": "DE", "total": 12.5}"#);
+        let file = quote(&self.inbox.join("orders.csv").to_string_lossy());
         Ok(format!(
             "
 This is the demo, in a database of its own. Some orders break because they say \"UK\" for \"GB\":
@@ -73,7 +75,11 @@ edit one and requeue it. To queue an order of your own, from SQL, REST or the co
 
   curl {url}/api/v1/queue-processors/Orders/items -H 'Authorization: Bearer {token}' -d '{{\"payload\": {order}}}'
 
-  {backroom} enqueue Orders '{order}'"
+  {backroom} enqueue Orders '{order}'
+
+Or drop a file of orders where the listener finds it:
+
+  printf 'customer,country,total\\nme,DE,12.5\\nyou,FR,lots\\n' > {file}"
         ))
     }
 

@@ -72,7 +72,11 @@ impl Cluster {
         let child = if self.is_running() { None } else { Some(self.spawn()?) };
         let (options, mut superuser) = self.wait_for(child).await?;
         for (exists, create) in [
-            ("select from pg_roles where rolname = 'backroom'", "create role backroom login"),
+            // The usual path starts with the schema of the role's name, where a user's tables must not go.
+            (
+                "select from pg_roles where rolname = 'backroom'",
+                "create role backroom login; alter role backroom set search_path = public",
+            ),
             ("select from pg_database where datname = 'backroom'", "create database backroom owner backroom"),
         ] {
             if sqlx::query(exists).fetch_optional(&mut superuser).await?.is_none() {

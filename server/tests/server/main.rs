@@ -3,6 +3,7 @@
 mod cli;
 mod embedded;
 mod faults;
+mod listeners;
 mod operating;
 mod rest;
 mod roles;

@@ -53,11 +53,20 @@ impl Backroom {
     }
 
     pub async fn serve(&self, options: &[&str]) -> Server {
+        self.serve_with(options, &[]).await
+    }
+
+    pub async fn serve_with(&self, options: &[&str], variables: &[(&str, &str)]) -> Server {
         let mut command = self.command(&["serve", "--listen", "127.0.0.1:0"]);
         if !options.contains(&"--lease") {
             command.args(["--lease", "2s"]);
         }
-        let mut child = command.args(options).env("BACKROOM_LOG", "error,sqlx=off").spawn().unwrap();
+        let mut child = command
+            .args(options)
+            .envs(variables.iter().copied())
+            .env("BACKROOM_LOG", "error,sqlx=off")
+            .spawn()
+            .unwrap();
         let mut printed = BufReader::new(child.stdout.take().unwrap()).lines();
         let first = printed.next_line().await.unwrap().expect("the server starts");
         let url = first.rsplit(' ').next().unwrap().strip_suffix("/queue-processors").unwrap().to_owned();

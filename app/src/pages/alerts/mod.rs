@@ -66,6 +66,9 @@ pub(super) fn alert_callout(alert: Alert) -> AnyView {
         (AlertKind::SlowRun | AlertKind::LateRun, _) => {
             (Tone::Warn, Some(("See the runs", paths::scheduler(name))))
         }
+        (AlertKind::FailingListener, _) => (Tone::Bad, Some(("See the listener", paths::listener(name)))),
+        (AlertKind::SilentListener, _) => (Tone::Warn, Some(("See the listener", paths::listener(name)))),
+        (AlertKind::SetAside, _) => (Tone::Bad, Some(("Mend them", paths::set_aside(name)))),
         (AlertKind::OldTransaction, _) => (Tone::Warn, None),
         (kind, _) => (
             if kind == AlertKind::Outage { Tone::Bad } else { Tone::Warn },

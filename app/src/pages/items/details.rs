@@ -3,7 +3,7 @@
 use backroom_model::operations::{
     CancelItem, EditBrokenItem, GetItem, ListCauses, Operation, StartBulkAction,
 };
-use backroom_model::text::{counted, duration};
+use backroom_model::text::{counted, cut, duration};
 use backroom_model::{BulkVerb, Item, ItemDetails, ItemState, Payload, RuleKind};
 use leptos::prelude::*;
 
@@ -143,6 +143,16 @@ fn standing(details: &ItemDetails, processor: LiveProcessor) -> AnyView {
             options.into_iter().filter_map(|(name, label)| Some((label, plain(item.options.get(name)?)))),
         );
     }
+    about.extend(details.source.as_ref().map(|source| {
+        let line = source.line.map(|line| format!(", line {line}")).unwrap_or_default();
+        (
+            "Came from",
+            link(
+                &paths::arrival(&source.listener, source.arrival),
+                format!("{}{line}", cut(&source.title, 80)),
+            ),
+        )
+    }));
     parts.push(facts(about));
     parts.extend(details.item.as_ref().map(|item| actions(item, details.running.is_some())));
     card("State", state, parts)
@@ -159,6 +169,10 @@ fn origin(origin: &str) -> AnyView {
         }
         (Some((name, id)), Some(("run", _))) => {
             link(&paths::work(RuleKind::JobScheduler, &name, id), format!("Run {id} of {name}"))
+        }
+        (_, Some(("listener", rest))) => {
+            let name = rest.split('/').next().unwrap_or_default();
+            link(&paths::listener(name), format!("The listener {name}"))
         }
         (_, Some(("role", rest))) => plain(format!("SQL, as {}", rest.replacen('/', ", from ", 1))),
         (None, Some(("cli", user))) => plain(format!("The command line, as {user}")),
@@ -209,8 +223,8 @@ fn payload(details: &ItemDetails) -> AnyView {
     else {
         return card("Payload", nothing(), vec![note("A payload is not kept once its item is processed.")]);
     };
-    let editor =
-        (item.state == ItemState::Broken && Console::get().may_operate()).then(|| editor(item, &payload));
+    let editor = (item.state == ItemState::Broken && Console::get().may_operate())
+        .then(|| payload_editor(item, &payload));
     let original = details
         .original_payload
         .clone()
@@ -222,7 +236,7 @@ fn payload(details: &ItemDetails) -> AnyView {
     )
 }
 
-fn editor(item: &Item, payload: &Payload) -> AnyView {
+fn payload_editor(item: &Item, payload: &Payload) -> AnyView {
     let fields = hidden(vec![("processor", item.processor.clone()), ("id:json", item.id.to_string())]);
     let area = field("Payload", "payload:json").value(for_editing(payload)).bare().required().text_area();
     let buttons = vec![
@@ -230,11 +244,8 @@ fn editor(item: &Item, payload: &Payload) -> AnyView {
         label(icondata_lu::LuCheck, "Save").button(),
         note("The original is kept."),
     ];
-    view! {
-        <details class="fold editor">
-            <summary>"Edit payload"</summary>
-            <OperationForm operation=EditBrokenItem::ABOUT.name class="stack">{fields} {area} {group("buttons", buttons)}</OperationForm>
-        </details>
-    }
-    .into_any()
+    editor(
+        "Edit payload",
+        operation_form(EditBrokenItem::ABOUT.name, "stack", vec![fields, area, group("buttons", buttons)]),
+    )
 }

@@ -4,14 +4,11 @@ use std::sync::Arc;
 
 use backroom_model::operations::{GetChart, GetDataFlow, Operation, StartQueueProcessor, StopQueueProcessor};
 use backroom_model::text::{age, cut, duration, figure, rate, thousands};
-use backroom_model::{
-    Chart, ChartRange, CrowdedKey, DataFlow, Event, ItemState, Lag, Limit, RuleKind, Share,
-};
+use backroom_model::{Chart, CrowdedKey, DataFlow, Event, ItemState, Lag, Limit, RuleKind, Share};
 use leptos::prelude::*;
 
 use super::LiveProcessor;
 use super::stages::stages;
-use crate::address::Address;
 use crate::live::Live;
 use crate::load::load;
 use crate::pages::alerts::alert_callout;
@@ -198,17 +195,7 @@ fn by_partition(name: &str, flow: &DataFlow) -> AnyView {
 }
 
 fn charts(name: StoredValue<String>) -> AnyView {
-    let (address, pointed) = (Address::get(), RwSignal::new(None));
-    let range = Memo::new(move |_| address.text("range").parse().unwrap_or(ChartRange::FiveMinutes));
-    let choices = changing(move || {
-        let path = |range: ChartRange| address.with(&[("range", range.as_str())]);
-        tabs(
-            "Range",
-            &path(range.get()),
-            ChartRange::ALL.map(|range| (path(range), plain(range.as_str()))).into(),
-        )
-    });
-    let every = Signal::derive(move || range.get().span_and_step().1.min(120) / 2);
+    let ((range, every, choices), pointed) = (chart_range(), RwSignal::new(None));
     let plots = load(
         move || GetChart { processor: name.get_value(), range: range.get() },
         every,

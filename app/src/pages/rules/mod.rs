@@ -109,7 +109,7 @@ impl Kind {
                     group("buttons", save),
                 ],
             ),
-            false => view! { <fieldset class="stack" disabled>{keys}</fieldset> }.into_any(),
+            false => read_only(keys),
         };
         let beside = match rule_set {
             Some(set) => note(format!("Declared in the rule set \"{set}\"")),

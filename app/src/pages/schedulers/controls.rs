@@ -14,17 +14,13 @@ fn buttons(scheduler: &JobScheduler) -> [AnyView; 3] {
     let on = |icon, text: &str, operation: &'static str| {
         label(icon, text).class("switch").about(name).runs(operation, vec![("scheduler", name.clone())])
     };
-    let traced = vec![
-        ("name", format!("{}/{name}", RuleKind::JobScheduler.as_str())),
-        ("_then", paths::trace("{id}")),
-    ];
     [
         on(icondata_lu::LuZap, "Run now", RunJobScheduler::ABOUT.name),
         match scheduler.state {
             JobSchedulerState::Disabled => on(icondata_lu::LuPlay, "Enable", EnableJobScheduler::ABOUT.name),
             _ => on(icondata_lu::LuPause, "Disable", DisableJobScheduler::ABOUT.name),
         },
-        label(icondata_lu::LuActivity, "Trace").about(name).runs(StartTrace::ABOUT.name, traced),
+        trace_button(RuleKind::JobScheduler, name),
     ]
 }
 

@@ -5,7 +5,7 @@ use backroom_model::text::{cut, duration};
 use backroom_model::{JobScheduler, Permission, RecentRun, RunStatus};
 use leptos::prelude::*;
 
-use super::{controls, next_run, state_of, tone_of};
+use super::{controls, state_of, tone_of};
 use crate::address::Address;
 use crate::load::load;
 use crate::pages::Place;
@@ -63,7 +63,7 @@ pub(crate) fn job_schedulers(_: Place) -> Option<Vec<AnyView>> {
                 ("Actions", "actions"),
             ];
             group(
-                "card schedulers",
+                "card rules",
                 vec![table(&columns, page.items.into_iter().map(row).collect()), pager("cursor", page.next)],
             )
         }
@@ -82,7 +82,7 @@ fn row(scheduler: JobScheduler) -> Vec<AnyView> {
     vec![
         name.into_any(),
         state_of(&scheduler),
-        next_run(&scheduler),
+        maybe_time(scheduler.next_run_at),
         last.map_or_else(|| plain("–"), |run| badge(tone_of(run.status), run.status.as_str())),
         plain(last.and_then(|run| run.seconds).map_or_else(|| "–".to_owned(), duration)),
         strip(&scheduler.recent),

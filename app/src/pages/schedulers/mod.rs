@@ -48,7 +48,7 @@ fn summary(scheduler: JobScheduler) -> AnyView {
     let [activity, runs_on, node_type, description] =
         ["activity", "runs_on", "node_type", "description"].map(|key| shown(&scheduler.rule[key]));
     let about = facts(vec![
-        ("Next run", next_run(&scheduler)),
+        ("Next run", maybe_time(scheduler.next_run_at)),
         ("Success rate", plain(success)),
         ("Activity", plain(activity)),
         ("Runs on", plain(format!("{} {node_type} node", if runs_on == "all" { "Each" } else { "One" }))),
@@ -66,10 +66,6 @@ fn summary(scheduler: JobScheduler) -> AnyView {
         group("buttons spread", vec![state_of(&scheduler), controls::in_header(&scheduler)]),
         parts,
     )
-}
-
-fn next_run(scheduler: &JobScheduler) -> AnyView {
-    scheduler.next_run_at.map_or_else(|| plain("–"), time)
 }
 
 fn state_of(scheduler: &JobScheduler) -> AnyView {

@@ -62,7 +62,7 @@ pub(crate) fn traces(_: Place) -> Option<Vec<AnyView>> {
 fn start_form() -> AnyView {
     let inputs = vec![
         rule_choice(field("Rule", "name"), Vec::new(), true),
-        field("Key", "key:optional").hint("For one key of a queue processor").input(),
+        field("Key", "key:optional").hint("For one key of a processor, or one file name").input(),
         field("Duration", "duration").value("10m").hint("It also stops at 10,000 events").required().input(),
     ];
     let form = view! {
@@ -149,12 +149,8 @@ pub(crate) fn trace(Place { id, .. }: Place) -> Option<Vec<AnyView>> {
 
 fn summary(trace: Trace) -> AnyView {
     let is_running = trace.ended_by.is_none();
-    let download = label(icondata_lu::LuDownload, "Download").downloads(&format!(
-        "{}/{}?id={}",
-        paths::DOWNLOADS,
-        ExportTrace::ABOUT.name,
-        trace.id
-    ));
+    let download = label(icondata_lu::LuDownload, "Download")
+        .downloads(&paths::download(ExportTrace::ABOUT.name, trace.id));
     let stop = (is_running && Console::get().may_operate()).then(|| {
         label(icondata_lu::LuSquare, "Stop")
             .runs(StopTrace::ABOUT.name, vec![("id:json", trace.id.to_string())])

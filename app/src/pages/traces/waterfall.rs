@@ -11,9 +11,15 @@ use crate::widgets::*;
 const WIDEST_WAIT: f64 = 0.25;
 
 pub(super) fn event(event: TraceEvent, kind: RuleKind, rule: &str) -> AnyView {
-    let is_run = kind == RuleKind::JobScheduler;
-    let (noun, success, failure) =
-        if is_run { ("run", "Succeeded", "Failed") } else { ("item", "Processed", "Broken") };
+    let (noun, success, failure, waiting) = match kind {
+        RuleKind::JobScheduler => ("run", "Succeeded", "Failed", Some("Wait since it was due")),
+        // A listener's own failure is no arrival's.
+        RuleKind::Listener => {
+            (if event.item == 0 { "listener" } else { "arrival" }, "Taken", "Set aside", None)
+        }
+        _ => ("item", "Processed", "Broken", Some("Wait in line")),
+    };
+    let number = if event.item == 0 { String::new() } else { format!(" {}", event.item) };
     let took = event.steps.last().map_or(0.0, |last| last.start + last.seconds).max(1e-6);
     let wait = (event.waited / (event.waited + took)).min(WIDEST_WAIT);
     let bar = |class: &'static str, left: f64, width: f64| {
@@ -49,7 +55,7 @@ pub(super) fn event(event: TraceEvent, kind: RuleKind, rule: &str) -> AnyView {
         <details class="event">
             <summary>
                 {text("muted", event.started_at.to_rfc3339().get(11..19).unwrap_or_default())}
-                <strong>{format!("{} {}", crate::visit::capital(noun), event.item)}</strong>
+                <strong>{crate::visit::capital(noun) + &number}</strong>
                 {text("muted", cut(event.key.as_deref().unwrap_or_default(), 40))}
                 {text("muted", &event.node)}
                 <span>{badge(tone, outcome)}</span>
@@ -59,7 +65,7 @@ pub(super) fn event(event: TraceEvent, kind: RuleKind, rule: &str) -> AnyView {
             <div class="stack">
                 {event.error.as_ref().map(|error| text("error-text", error))}
                 <div>
-                    {line(text("", if is_run { "Wait since it was due" } else { "Wait in line" }), bar("wait", 0.0, wait), duration(event.waited))}
+                    {waiting.map(|name| line(text("", name), bar("wait", 0.0, wait), duration(event.waited)))}
                     {lines.into_iter().map(|(_, line)| line).collect_view()}
                 </div>
                 <p class="muted">

@@ -130,6 +130,11 @@ impl Attempt {
         serde_json::from_value(value).map_err(|cause| Error::invalid(format!("setting \"{name}\": {cause}")))
     }
 
+    /// The bytes of an attachment that the payload lists.
+    pub async fn attachment(&mut self, id: i64) -> Result<Vec<u8>> {
+        crate::store::attachments::content(self.transaction().await, id).await
+    }
+
     /// A first attempt with no key, and the means to get its leavings back.
     pub(crate) async fn new(
         id: i64,

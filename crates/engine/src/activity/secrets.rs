@@ -15,7 +15,7 @@ impl Secrets {
     }
 
     /// The value that the program gave, or else the environment's.
-    pub(super) fn get(&self, name: &SecretName) -> Result<String, Failure> {
+    pub fn get(&self, name: &SecretName) -> Result<String, Failure> {
         let name = name.as_str();
         let value = self.0.get(name).cloned().or_else(|| std::env::var(name).ok()).unwrap_or_default();
         // A secret that was read from a file often ends in a newline.

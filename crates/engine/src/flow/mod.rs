@@ -38,6 +38,9 @@ use crate::activity::Activity;
 use crate::node::Member;
 use crate::watch::Watch;
 
+/// Stands before the activity of an item that `backroom.enqueue_by_rule` queued.
+pub(crate) const BY_RULE: char = '/';
+
 /// How a processor is to be run now.
 pub(crate) struct Plan {
     pub rule: QueueProcessorRule,

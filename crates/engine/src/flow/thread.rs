@@ -25,7 +25,7 @@ pub(super) async fn run_items(flow: Arc<Flow>) {
     while let Some(job) = next {
         let tickets: Vec<Ticket> = job.items.iter().map(|item| item.ticket.clone()).collect();
         let observed = Observed::new(&job);
-        let mut timeline = observed.is_some().then(Timeline::new);
+        let mut timeline = observed.is_some().then(Timeline::default);
         let mut outcome = match run(&flow, job, &tickets, &mut timeline).await {
             Ok(outcome) => outcome,
             Err(cause) => Box::pin(cut_off(&flow, cause)).await,
@@ -78,7 +78,10 @@ async fn run(
         return Ok(judge(Failure::cancellation()));
     }
     let mut listed = plan.rule.access_groups.iter().chain(&plan.rule.access_group);
-    if let Some(group) = items[0].access_group.as_deref().filter(|group| !listed.any(|name| name == group)) {
+    let is_by_rule = items[0].activity.as_deref().is_some_and(|name| name.starts_with(super::BY_RULE));
+    if let Some(group) =
+        items[0].access_group.as_deref().filter(|group| !is_by_rule && !listed.any(|name| name == group))
+    {
         let error = format!("the rule no longer lists its access group \"{group}\"");
         return Ok(judge(Failure::new(error).with(Verdict::ForGood)));
     }
@@ -134,11 +137,12 @@ async fn prepare(flow: &Flow, item: &mut Item, fetch: bool, write_down: bool) ->
 /// Why an item of the standard processor has no activity on this node.
 async fn lacking(flow: &Flow, name: &str) -> sqlx::Result<Failure> {
     // Its rule may be newer than what this node has heard of.
-    Ok(if rules::may_be_named(&mut *flow.member.resources.begin().await, name).await? {
+    let (is_by_rule, name) = name.strip_prefix(super::BY_RULE).map_or((false, name), |name| (true, name));
+    Ok(if rules::may_be_named(&mut *flow.member.resources.begin().await, name, is_by_rule).await? {
         let failure = Failure::new(format!("no live node has the activity \"{name}\"")).with(Verdict::Later);
         Failure { retry_after: Some(Duration::from_secs(2)), ..failure }
     } else {
-        Failure::new(format!("there is no activity named \"{name}\" with allow_by_name = true"))
-            .with(Verdict::ForGood)
+        let allowed = if is_by_rule { "" } else { " with allow_by_name = true" };
+        Failure::new(format!("there is no activity named \"{name}\"{allowed}")).with(Verdict::ForGood)
     })
 }

@@ -11,7 +11,8 @@ use tokio::runtime::{self, Handle};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use super::{Node, session};
+use super::host::Service;
+use super::{Host, Node, session};
 use crate::activity::{RustActivity, Secrets};
 use crate::{ActivityResult, Attempt, Database, explain, store};
 
@@ -20,6 +21,7 @@ pub(crate) struct Settings {
     pub node_types: Vec<String>,
     pub functions: HashMap<String, RustActivity>,
     pub commands: BTreeMap<String, ActivityRule>,
+    pub services: Vec<Service>,
     pub secrets: Secrets,
     pub lease: Duration,
     pub grace: Duration,
@@ -44,6 +46,7 @@ impl NodeBuilder {
             node_types: vec![QueueProcessorRule::DEFAULT_NODE_TYPE.to_owned()],
             functions: HashMap::new(),
             commands: BTreeMap::new(),
+            services: Vec::new(),
             secrets: Secrets::default(),
             lease: Duration::from_secs(10),
             grace: Duration::from_secs(25),
@@ -84,17 +87,22 @@ impl NodeBuilder {
     /// Declares rules, which are applied as the node starts.
     pub fn rules(mut self, mut rules: Rules) -> Self {
         self = self.commands(rules.take_commands());
-        self.rules.rule_set = rules.rule_set.or(self.rules.rule_set);
-        self.rules.setting.extend(rules.setting);
-        self.rules.activity.extend(rules.activity);
-        self.rules.queue_processor.extend(rules.queue_processor);
-        self.rules.job_scheduler.extend(rules.job_scheduler);
+        self.rules.extend(rules);
         self
     }
 
     /// Gives the node the commands of rules that were applied apart from it. See [`Rules::take_commands`].
     pub fn commands(mut self, commands: BTreeMap<String, ActivityRule>) -> Self {
         self.settings.commands.extend(commands);
+        self
+    }
+
+    /// Adds a loop that is started each time the node joins the cluster, and is dropped as it leaves.
+    pub fn service<F>(mut self, service: impl Fn(Host) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = ()> + Send + 'static,
+    {
+        self.settings.services.push(Box::new(move |host| Box::pin(service(host))));
         self
     }
 

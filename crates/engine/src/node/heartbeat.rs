@@ -91,6 +91,7 @@ impl Heart {
             let activities = self.link.call(rules::activities).await?;
             in_force.into_iter().for_each(|processor| self.follow(processor, &activities));
             self.rules_version = Some(orders.rules_version);
+            member.rules_version.send_replace(orders.rules_version);
             return Ok(Next::BeatAgain);
         }
         self.follow_revisions(&orders).await?;

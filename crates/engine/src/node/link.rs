@@ -49,14 +49,14 @@ impl Link {
 }
 
 /// Pauses a loop after each error, and logs only the start and the end of a run of them.
-pub(crate) struct Backoff {
+pub struct Backoff {
     task: &'static str,
     health: Health,
     errors: u32,
 }
 
 impl Backoff {
-    pub fn new(task: &'static str, health: &Health) -> Self {
+    pub(super) fn new(task: &'static str, health: &Health) -> Self {
         health.register(task);
         Self { task, health: health.clone(), errors: 0 }
     }

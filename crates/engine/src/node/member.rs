@@ -27,6 +27,8 @@ pub(crate) struct Member {
     pub tracer: Tracer,
     pub runs: Runs,
     pub(super) health: Health,
+    /// Moves once the node has followed a change to the rules.
+    pub(super) rules_version: tokio::sync::watch::Sender<i64>,
     pub wake_reader: Notify,
     pub wake_heartbeat: Notify,
     pub wake_promoter: Notify,
@@ -75,6 +77,7 @@ impl Member {
             tracer: Tracer::default(),
             runs: Runs::default(),
             health: Health::default(),
+            rules_version: Default::default(),
             wake_reader: Notify::new(),
             wake_heartbeat: Notify::new(),
             wake_promoter: Notify::new(),

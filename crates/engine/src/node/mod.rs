@@ -7,6 +7,7 @@ mod builder;
 mod chores;
 mod health;
 mod heartbeat;
+mod host;
 mod link;
 mod listener;
 mod member;
@@ -24,7 +25,8 @@ use tokio::sync::watch;
 use tokio_util::sync::DropGuard;
 
 pub use builder::NodeBuilder;
-use link::Backoff;
+pub use host::Host;
+pub use link::Backoff;
 pub(crate) use member::Member;
 
 use crate::Database;

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::builder::Settings;
 use crate::activity::Activity;
-use crate::flow::Plan;
+use crate::flow::{BY_RULE, Plan};
 use crate::store::rules::InForce;
 
 const USUAL_TIMEOUT: Duration = Duration::from_secs(15 * 60);
@@ -44,8 +44,13 @@ pub(super) fn plan(
     if !rule.activity.is_empty() {
         return Ok(None);
     }
-    let allowed = activities.iter().filter(|(_, activity)| activity["allow_by_name"] == true);
-    let named = allowed.map(|(name, activity)| Ok((name.clone(), Arc::new(plan_for(name, activity)?))));
-    let named = named.collect::<Result<_>>()?;
+    let mut named = HashMap::new();
+    for (name, activity) in activities {
+        let plan = Arc::new(plan_for(name, activity)?);
+        if activity["allow_by_name"] == true {
+            named.insert(name.clone(), plan.clone());
+        }
+        named.insert(format!("{BY_RULE}{name}"), plan);
+    }
     Ok(Some(Plan { rule, activity: None, timeout: USUAL_TIMEOUT, lock: None, watch, named }))
 }

@@ -14,7 +14,7 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use super::builder::Settings;
-use super::{Backoff, Member, chores, heartbeat, listener, promoter, reader, reporter};
+use super::{Backoff, Host, Member, chores, heartbeat, listener, promoter, reader, reporter};
 use crate::flow::{Flow, State};
 use crate::store::{leases, outcomes};
 
@@ -119,6 +119,10 @@ pub(super) async fn run(
         loops.spawn_local(crate::scheduler::run(session.member.clone(), std::mem::take(&mut is_first)));
         if settings.listens {
             loops.spawn_local(listener::run(session.clone()));
+        }
+        for service in &settings.services {
+            let running = stop.clone().run_until_cancelled_owned(service(Host(session.member.clone())));
+            session.member.spawn_thread(async { running.await.unwrap_or_default() });
         }
         tokio::select! {
             () = session.drain(&stop) => {}

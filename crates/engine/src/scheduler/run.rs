@@ -33,7 +33,7 @@ impl Fence for Succeeded<'_> {
 }
 
 pub(super) async fn run(member: Arc<Member>, claimed: Claimed, cancelled: CancellationToken) {
-    let mut timeline = claimed.watch.as_ref().map(|_| Timeline::new());
+    let mut timeline = claimed.watch.as_ref().map(|_| Timeline::default());
     let (result, rule) = match job(&member, &claimed) {
         Ok(job) => (locked(&member, &claimed, &job, &cancelled, &mut timeline).await, job.rule),
         Err(error) => {

@@ -12,6 +12,7 @@ use sha2::{Digest, Sha256};
 use sqlx::PgConnection;
 use sqlx::types::Json;
 
+use super::listener_rules::{check_listener, check_mailboxes};
 use super::rules::{
     self, check_activity, check_job_scheduler, check_queue_processor, check_setting, suggestion,
 };
@@ -43,7 +44,7 @@ pub async fn apply(connection: &mut PgConnection, rules: &Rules, mode: ApplyMode
         return Ok(Vec::new());
     }
     let changes = changes(set, &given, &stored)?;
-    check_activities(&given, &stored, &changes)?;
+    check_references(&given, &stored, &changes)?;
     if mode != ApplyMode::DryRun {
         write(connection, set, &given).await.map_err(explain)?;
     }
@@ -87,6 +88,7 @@ fn checked(rules: &Rules) -> Result<ByName<Keys>> {
     add(&mut all, RuleKind::Activity, &rules.activity, check_activity)?;
     add(&mut all, RuleKind::QueueProcessor, &rules.queue_processor, check_queue_processor)?;
     add(&mut all, RuleKind::JobScheduler, &rules.job_scheduler, check_job_scheduler)?;
+    add(&mut all, RuleKind::Listener, &rules.listener, check_listener)?;
     for (name, rule) in &rules.job_scheduler {
         // In one spelling, so that another spelling is no change of schedule.
         let schedule = json!(Timetable::new(&rule.schedule)?.schedule());
@@ -168,26 +170,43 @@ fn differences(old: &Stored, declared: &Keys) -> Vec<KeyChange> {
         .collect()
 }
 
-/// Every rule that is left must name an activity that is left.
-fn check_activities(given: &ByName<Keys>, stored: &ByName<Stored>, changes: &[RuleChange]) -> Result<()> {
+/// The other rules that a rule names.
+fn references(rule: &Keys) -> impl Iterator<Item = (RuleKind, &str)> {
+    let keys = [
+        ("activity", RuleKind::Activity),
+        ("before_file", RuleKind::Activity),
+        ("after_file", RuleKind::Activity),
+        ("queue_processor", RuleKind::QueueProcessor),
+    ];
+    keys.into_iter().filter_map(|(key, kind)| Some((kind, rule.get(key)?.as_str()?)))
+}
+
+/// Every rule that is left must name only rules that are left.
+fn check_references(given: &ByName<Keys>, stored: &ByName<Stored>, changes: &[RuleChange]) -> Result<()> {
     let mut left: BTreeMap<_, _> =
         stored.iter().map(|(id, rule)| (id, &rule.declared)).chain(given).collect();
     for dropped in changes.iter().filter(|change| change.action == Action::Drop) {
         left.remove(&(dropped.kind, dropped.name.clone()));
     }
-    let activities: BTreeSet<&str> =
-        left.keys().filter(|id| id.0 == RuleKind::Activity).map(|id| &*id.1).collect();
     for ((kind, name), rule) in &left {
-        if let Some(activity) =
-            rule.get("activity").and_then(Value::as_str).filter(|name| !activities.contains(name))
+        if let Some((other, named)) =
+            references(rule).find(|(other, named)| !left.contains_key(&(*other, (*named).to_owned())))
         {
-            let cure = suggestion(activity, activities.iter().copied(), 0.8)
-                .unwrap_or_else(|| format!(" Declare it as [activity.\"{activity}\"]."));
-            let cause = format!("{kind} \"{name}\" names the activity \"{activity}\", which does not exist.");
+            let known = left.keys().filter(|id| id.0 == other).map(|id| &*id.1);
+            let cure = suggestion(named, known, 0.8)
+                .unwrap_or_else(|| format!(" Declare it as [{}.\"{named}\"].", other.as_str()));
+            let cause = format!("{kind} \"{name}\" names the {other} \"{named}\", which does not exist.");
             return Err(Error::invalid(cause + &cure));
         }
     }
-    Ok(())
+    let in_force = |(id, declared): (&&(RuleKind, String), &&Keys)| {
+        let overrides = stored.get(id).into_iter().flat_map(|rule| &rule.r#override);
+        (
+            id.1.clone(),
+            declared.iter().chain(overrides).map(|(key, value)| (key.clone(), value.clone())).collect(),
+        )
+    };
+    check_mailboxes(left.iter().filter(|(id, _)| id.0 == RuleKind::Listener).map(in_force))
 }
 
 async fn write(connection: &mut PgConnection, set: Option<&str>, given: &ByName<Keys>) -> sqlx::Result<()> {

@@ -87,23 +87,18 @@ pub async fn get(connection: &mut PgConnection, request: &GetItem) -> Result<Ite
              (select backroom.attempts_of(item.id, 100)) as history,
              backroom.count_blocked_behind($1, array[id], array[key]) as blocks,
              (select to_json(running) from backroom.running_items running where running.id = item.id and state = 'ready' limit 1) as running
-         from (
-             select ready.* from unnest(backroom.positions_of(array[$2])) wanted, lateral (
-                 select * from backroom.ready_states where processor_id = $1 and turn = wanted and id + 0 = $2 offset 0
-             ) ready
-             union all select * from backroom.delayed_states where processor_id = $1 and parked = (select true) and id = $2
-             union all select * from backroom.delayed_states where processor_id = $1 and parked = (select false) and id = $2
-             union all select * from backroom.broken_states where processor_id = $1 and id = $2
-             union all select * from backroom.removed_states where processor_id = $1 and id = $2
-         ) item"
+         from backroom.find_item($1, $2) item"
     );
     let query =
         sqlx::query(AssertSqlSafe(statement)).bind(processors::id_of(connection, name).await?).bind(id);
     let mut pinned = with_pinned_plans(connection).await.map_err(explain)?;
     let row = query.fetch_optional(&mut *pinned).await.map_err(explain)?;
     pinned.rollback().await.map_err(explain)?;
+    let query = sqlx::query_scalar("select backroom.source_of($1)").bind(id);
+    let source: Option<Json<_>> = query.fetch_one(&mut *connection).await.map_err(explain)?;
+    let source = source.map(|source| source.0);
     let Some(row) = row else {
-        return processed(connection, request).await;
+        return Ok(ItemDetails { source, ..processed(connection, request).await? });
     };
     let original: Option<&str> = row.try_get("original").map_err(explain)?;
     Ok(ItemDetails {
@@ -116,6 +111,7 @@ pub async fn get(connection: &mut PgConnection, request: &GetItem) -> Result<Ite
         original_payload: original.map(str::parse).transpose()?,
         history: row.try_get::<Json<Vec<FailedAttempt>>, _>("history").map_err(explain)?.0,
         blocks: row.try_get::<i64, _>("blocks").map_err(explain)?.unsigned_abs(),
+        source,
     })
 }
 
@@ -135,6 +131,7 @@ async fn processed(
         original_payload: None,
         history: listed.failures,
         blocks: 0,
+        source: None,
     })
 }
 

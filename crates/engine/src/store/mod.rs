@@ -4,6 +4,7 @@
 pub mod alert_channels;
 pub mod alerts;
 pub mod apply;
+pub mod attachments;
 pub mod bulk;
 pub mod causes;
 pub mod charts;
@@ -13,6 +14,7 @@ mod finding;
 pub mod history;
 pub mod items;
 pub(crate) mod leases;
+pub mod listener_rules;
 pub(crate) mod locks;
 pub mod log_levels;
 pub mod nodes;

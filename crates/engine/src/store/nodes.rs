@@ -62,12 +62,18 @@ pub async fn overview(connection: &mut PgConnection) -> Result<Overview> {
              (select count(*) from backroom.traces where ended_by is null and ends_at > now()),
              (select count(*) from backroom.schedulers where not dropped),
              (select count(*) from backroom.schedulers where failures > 0 and schedule is not null),
+             listeners, troubled,
              to_json(array(
                  select shown from backroom.shown_bulk_actions where ended_at is null or ended_at > now() - interval '10 minutes'
                  order by ended_at is not null, id desc limit 20
-             ))",
+             ))
+         from (
+             select count(*), count(*) filter (where state in ('failing', 'no_node') or set_aside > 0) from backroom.listener_states
+         ) counted (listeners, troubled)",
     );
-    let (nodes, traces, schedulers, failing, Json(bulk_actions)): (
+    let (nodes, traces, schedulers, failing, listeners, troubled, Json(bulk_actions)): (
+        i64,
+        i64,
         i64,
         i64,
         i64,
@@ -85,6 +91,8 @@ pub async fn overview(connection: &mut PgConnection) -> Result<Overview> {
         nodes: nodes.unsigned_abs(),
         job_schedulers: schedulers.unsigned_abs(),
         failing_schedulers: failing.unsigned_abs(),
+        listeners: listeners.unsigned_abs(),
+        troubled_listeners: troubled.unsigned_abs(),
         running_traces: traces.unsigned_abs(),
     })
 }

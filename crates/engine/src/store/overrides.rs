@@ -3,8 +3,8 @@
 use backroom_calendar::Timetable;
 use backroom_model::operations::{Enabled, ListSettings, Overrides, SetSetting};
 use backroom_model::{
-    Error, JobSchedulerRule, Override, Page, QueueProcessorRule, Result, RuleKind, Schedule, Setting,
-    SettingRule, Span,
+    Error, JobSchedulerRule, ListenerRule, Override, Page, QueueProcessorRule, Result, RuleKind, Schedule,
+    Setting, SettingRule, Span,
 };
 use serde_json::{Map, Value, json};
 use sqlx::PgConnection;
@@ -15,8 +15,20 @@ use super::{paging, rules};
 use crate::explain;
 use crate::rules_file::reword;
 
-/// These decide what runs and with whose rights, which is an administrator's to say.
-const DECLARED_ONLY: [&str; 3] = ["activity", "access_group", "access_groups"];
+/// These decide what runs, with whose rights, and where a secret is sent, which is an administrator's to say.
+const DECLARED_ONLY: [&str; 11] = [
+    "activity",
+    "access_group",
+    "access_groups",
+    "before_file",
+    "after_file",
+    "kind",
+    "server",
+    "ca_certificate",
+    "user",
+    "password",
+    "oauth2",
+];
 
 /// Why an override is made, and for how long.
 pub type Note<'a> = (&'a Option<String>, Option<Span>);
@@ -43,7 +55,9 @@ fn checked(kind: RuleKind, key: &str, value: &Value) -> Result<Value> {
     let (alone, unfit) = (json!({ key: value }), |cause: serde_json::Error| {
         Error::invalid(reword(&cause.to_string(), Some(key)))
     });
-    let mut rule = if kind == RuleKind::JobScheduler {
+    let mut rule = if kind == RuleKind::Listener {
+        serde_json::from_value::<ListenerRule>(alone).map_err(unfit)?.all_keys().into()
+    } else if kind == RuleKind::JobScheduler {
         let mut rule =
             JobSchedulerRule { activity: "any".to_owned(), ..serde_json::from_value(alone).map_err(unfit)? };
         rule.schedule = if key == "schedule" {
@@ -96,10 +110,10 @@ pub async fn reset(
     name: &str,
     keys: Option<&[String]>,
 ) -> Result<Overrides> {
-    let known = if kind == RuleKind::JobScheduler {
-        json!(JobSchedulerRule::default())
-    } else {
-        json!(QueueProcessorRule::default())
+    let known = match kind {
+        RuleKind::Listener => ListenerRule::default().all_keys().into(),
+        RuleKind::JobScheduler => json!(JobSchedulerRule::default()),
+        _ => json!(QueueProcessorRule::default()),
     };
     if let Some(key) = keys.into_iter().flatten().find(|key| known.get(key).is_none()) {
         let names = known.as_object().into_iter().flat_map(Map::keys).map(String::as_str);
@@ -151,6 +165,9 @@ async fn change(
     .fetch_optional(&mut *connection)
     .await
     .map_err(explain)?;
+    if kind == RuleKind::Listener {
+        super::listener_rules::check_in_force(connection, name).await?;
+    }
     match overrides {
         Some(Json(overrides)) => Ok(Overrides { overrides }),
         None => Err(rules::unknown(connection, kind, name).await),

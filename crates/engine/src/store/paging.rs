@@ -28,7 +28,7 @@ pub async fn fetch<T: DeserializeOwned + Send + Unpin + 'static>(
     Ok(Page { items, next, as_of: now(connection).await?, searched: None })
 }
 
-pub(super) fn limit(given: Option<u32>) -> Result<u32> {
+pub fn limit(given: Option<u32>) -> Result<u32> {
     let limit = Some(given.unwrap_or(USUAL_LIMIT)).filter(|limit| (1..=GREATEST_LIMIT).contains(limit));
     limit.ok_or_else(|| Error::invalid(format!("limit must be from 1 to {GREATEST_LIMIT}")))
 }
@@ -43,10 +43,10 @@ pub fn before(cursor: Option<&str>) -> Result<i64> {
     Ok(number(cursor)?.unwrap_or(i64::MAX))
 }
 
-pub(super) fn malformed() -> Error {
+pub fn malformed() -> Error {
     Error::invalid("the cursor must be the `next` of the page before")
 }
 
-pub(super) async fn now(connection: &mut PgConnection) -> Result<DateTime<Utc>> {
+pub async fn now(connection: &mut PgConnection) -> Result<DateTime<Utc>> {
     sqlx::query_scalar("select clock_timestamp()").fetch_one(connection).await.map_err(explain)
 }

@@ -94,11 +94,11 @@ pub(crate) async fn lock(connection: &mut PgConnection) -> Result<()> {
 }
 
 /// Has the nodes read the rules again, once this has committed.
-pub(super) async fn publish(connection: &mut PgConnection) -> Result<()> {
+pub async fn publish(connection: &mut PgConnection) -> Result<()> {
     sqlx::query("select backroom.publish_change()").execute(connection).await.map(drop).map_err(explain)
 }
 
-pub(super) async fn check_exists(connection: &mut PgConnection, kind: RuleKind, name: &str) -> Result<()> {
+pub async fn check_exists(connection: &mut PgConnection, kind: RuleKind, name: &str) -> Result<()> {
     let query = sqlx::query("select from backroom.rules where kind = $1 and name = $2 and not dropped");
     match query.bind(kind.as_str()).bind(name).fetch_optional(&mut *connection).await.map_err(explain)? {
         Some(_) => Ok(()),
@@ -139,7 +139,7 @@ pub async fn list_names(connection: &mut PgConnection, request: &ListRuleNames) 
 }
 
 /// The error for a name that no rule of this kind has.
-pub(crate) async fn unknown(connection: &mut PgConnection, kind: RuleKind, name: &str) -> Error {
+pub async fn unknown(connection: &mut PgConnection, kind: RuleKind, name: &str) -> Error {
     let query = sqlx::query_scalar("select name from backroom.rules where kind = $1 and not dropped")
         .bind(kind.as_str());
     let names: Vec<String> = query.fetch_all(connection).await.unwrap_or_default();
@@ -204,7 +204,11 @@ pub(crate) async fn activities(connection: &mut PgConnection) -> sqlx::Result<Ha
     sqlx::query_as(statement).fetch_all(connection).await.map(HashMap::from_iter)
 }
 
-pub(crate) async fn may_be_named(connection: &mut PgConnection, activity: &str) -> sqlx::Result<bool> {
-    let statement = "select from backroom.rules where kind = 'activity' and name = $1 and not dropped and in_force ? 'allow_by_name'";
-    Ok(sqlx::query(statement).bind(activity).fetch_optional(connection).await?.is_some())
+pub(crate) async fn may_be_named(
+    connection: &mut PgConnection,
+    activity: &str,
+    is_by_rule: bool,
+) -> sqlx::Result<bool> {
+    let statement = "select from backroom.rules where kind = 'activity' and name = $1 and not dropped and ($2 or in_force ? 'allow_by_name')";
+    Ok(sqlx::query(statement).bind(activity).bind(is_by_rule).fetch_optional(connection).await?.is_some())
 }

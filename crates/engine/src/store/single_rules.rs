@@ -50,7 +50,7 @@ pub async fn drop_rule(connection: &mut PgConnection, kind: RuleKind, name: &str
 }
 
 /// Applies rules that must all be new.
-pub(super) async fn create(connection: &mut PgConnection, rules: &Rules) -> Result<()> {
+pub async fn create(connection: &mut PgConnection, rules: &Rules) -> Result<()> {
     rules::lock(connection).await?;
     if let Some((kind, name)) = first_existing(connection, rules).await? {
         return Err(Error::new(
@@ -69,6 +69,6 @@ pub(super) async fn create(connection: &mut PgConnection, rules: &Rules) -> Resu
 pub(super) async fn drop_unused(connection: &mut PgConnection) -> Result<Done> {
     let statement = "update backroom.rules activity set dropped = true
         where is_incidental and not dropped and name not in (select activity from backroom.alert_channels)
-            and not exists (select from backroom.rules where not dropped and declared ->> 'activity' = activity.name)";
+            and not exists (select from backroom.rules where not dropped and activity.name in (declared ->> 'activity', declared ->> 'before_file', declared ->> 'after_file'))";
     sqlx::query(statement).execute(connection).await.map(|_| Done {}).map_err(explain)
 }

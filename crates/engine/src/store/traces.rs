@@ -106,5 +106,5 @@ pub async fn export(connection: &mut PgConnection, request: &ExportTrace) -> Res
     let line =
         |event: &TraceEvent| serde_json::to_string(event).map(|line| line + "\n").map_err(Error::internal);
     let text = page.items.iter().map(line).collect::<Result<_>>()?;
-    Ok(Chunk { file_name: format!("trace-{}.jsonl", request.id), text, next: page.next })
+    Ok(Chunk { file_name: format!("trace-{}.jsonl", request.id), text, is_base64: false, next: page.next })
 }

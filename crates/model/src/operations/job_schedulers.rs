@@ -30,71 +30,41 @@ impl Operation for GetJobScheduler {
     const ABOUT: About = About::get("get-job-scheduler", Read, "/job-schedulers/{scheduler}");
 }
 
-/// Declares a change to the scheduler that its request names, with the sentence that says what it did.
-macro_rules! change {
-    (
-        $(#[$note:meta])* $request:ident { $($(#[$field_note:meta])* $field:ident: $kind:ty,)* } => $reply:ty, $about:expr, $summary:expr
-    ) => {
-        $(#[$note])*
-        #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-        #[serde(deny_unknown_fields)]
-        pub struct $request {
-            #[serde(alias = "name")]
-            pub scheduler: String,
-            $($(#[$field_note])* pub $field: $kind,)*
-        }
-
-        impl Operation for $request {
-            type Reply = $reply;
-            const ABOUT: About = $about;
-
-            fn summary(&self, reply: &$reply) -> String {
-                let summary: fn(&str, &$reply) -> String = $summary;
-                summary(&self.scheduler, reply)
-            }
-
-            fn subject(&self) -> Option<Subject> {
-                Some(Subject::new(RuleKind::JobScheduler.as_str(), &self.scheduler))
-            }
-        }
-    };
-}
-
 change!(
     /// Declares a scheduler outside any rule set. With `sql` or `http`, it declares the rule's activity too.
-    CreateJobScheduler { rule: JobSchedulerRule, sql: Option<String>, http: Option<String>, } => JobScheduler,
+    CreateJobScheduler(JobScheduler scheduler) { rule: JobSchedulerRule, sql: Option<String>, http: Option<String>, } => JobScheduler,
     About::post("create-job-scheduler", Administer, "/job-schedulers"),
     |name, created| format!("Created \"{name}\": {}.", created.description)
 );
 change!(
-    DropJobScheduler {} => Done,
+    DropJobScheduler(JobScheduler scheduler) {} => Done,
     About::post("drop-job-scheduler", Administer, "/job-schedulers/{scheduler}/drop"),
     |name, _| format!("Dropped \"{name}\".")
 );
 change!(
-    EnableJobScheduler { reason: Option<String>, expires_in: Option<Span>, } => Enabled,
+    EnableJobScheduler(JobScheduler scheduler) { reason: Option<String>, expires_in: Option<Span>, } => Enabled,
     About::post("enable-job-scheduler", Operate, "/job-schedulers/{scheduler}/enable"),
     |name, _| format!("Enabled \"{name}\". The time that it was off is not made up for.")
 );
 change!(
-    DisableJobScheduler { reason: Option<String>, expires_in: Option<Span>, } => Enabled,
+    DisableJobScheduler(JobScheduler scheduler) { reason: Option<String>, expires_in: Option<Span>, } => Enabled,
     About::post("disable-job-scheduler", Operate, "/job-schedulers/{scheduler}/disable"),
     |name, _| format!("Disabled \"{name}\". A run that has started goes on.")
 );
 change!(
-    OverrideJobScheduler { values: Map<String, Value>, reason: Option<String>, expires_in: Option<Span>, } => Overrides,
+    OverrideJobScheduler(JobScheduler scheduler) { values: Map<String, Value>, reason: Option<String>, expires_in: Option<Span>, } => Overrides,
     About::post("override-job-scheduler", Operate, "/job-schedulers/{scheduler}/override"),
     |name, reply| reply.summary(name)
 );
 change!(
     /// Ends the overrides of these `keys`, or all.
-    ResetJobScheduler { keys: Option<Vec<String>>, } => Overrides,
+    ResetJobScheduler(JobScheduler scheduler) { keys: Option<Vec<String>>, } => Overrides,
     About::post("reset-job-scheduler", Operate, "/job-schedulers/{scheduler}/reset"),
     |name, reply| reply.summary(name)
 );
 change!(
     /// Adds a run that is due now, even to a scheduler that is disabled.
-    RunJobScheduler {} => RunIds,
+    RunJobScheduler(JobScheduler scheduler) {} => RunIds,
     About::post("run-job-scheduler", Operate, "/job-schedulers/{scheduler}/run"),
     |name, runs| match runs.ids.as_slice() {
         [id] => format!("Asked for run {id} of \"{name}\"."),
@@ -103,7 +73,7 @@ change!(
 );
 change!(
     /// Stops the run with this `id`, or all that are waiting or going on.
-    CancelRuns { id: Option<i64>, } => RunIds,
+    CancelRuns(JobScheduler scheduler) { id: Option<i64>, } => RunIds,
     About::post("cancel-runs", Operate, "/job-schedulers/{scheduler}/cancel"),
     |name, runs| format!("Asked for {} of \"{name}\" to be cancelled.", counted(runs.ids.len() as u64, "run"))
 );

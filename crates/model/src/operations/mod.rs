@@ -22,11 +22,60 @@ macro_rules! listing {
     };
 }
 
+/// Declares a change to the rule that a field of its request names, with the sentence that says what it did.
+macro_rules! change {
+    (
+        $(#[$note:meta])* $request:ident($rule:ident $name:ident) { $($(#[$field_note:meta])* $field:ident: $kind:ty,)* }
+        => $reply:ty, $about:expr, $summary:expr
+    ) => {
+        $(#[$note])*
+        #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+        #[serde(deny_unknown_fields)]
+        pub struct $request {
+            #[serde(alias = "name")]
+            pub $name: String,
+            $($(#[$field_note])* pub $field: $kind,)*
+        }
+
+        impl Operation for $request {
+            type Reply = $reply;
+            const ABOUT: About = $about;
+
+            fn summary(&self, reply: &$reply) -> String {
+                let summary: fn(&str, &$reply) -> String = $summary;
+                summary(&self.$name, reply)
+            }
+
+            fn subject(&self) -> Option<Subject> {
+                Some(Subject::new(RuleKind::$rule.as_str(), &self.$name))
+            }
+        }
+    };
+}
+
+/// Declares an operation that only reads.
+macro_rules! reading {
+    ($(#[$note:meta])* $request:ident { $($(#[$field_note:meta])* $field:ident: $kind:ty,)* } => $reply:ty, $about:expr) => {
+        $(#[$note])*
+        #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+        #[serde(deny_unknown_fields)]
+        pub struct $request {
+            $($(#[$field_note])* pub $field: $kind,)*
+        }
+
+        impl Operation for $request {
+            type Reply = $reply;
+            const ABOUT: About = $about;
+        }
+    };
+}
+
 mod access;
 mod alerts;
 mod bulk;
 mod items;
 mod job_schedulers;
+mod listeners;
 mod nodes;
 mod queue_processors;
 mod rules;
@@ -40,6 +89,7 @@ pub use alerts::*;
 pub use bulk::*;
 pub use items::*;
 pub use job_schedulers::*;
+pub use listeners::*;
 pub use nodes::*;
 pub use queue_processors::*;
 pub use rules::*;
@@ -105,7 +155,9 @@ pub trait Operation: Serialize + DeserializeOwned + Send + Sync + 'static {
 
     /// What it adds to the life-cycle events of rules, which everyone may read.
     fn events(&self, reply: &Self::Reply) -> Vec<(Subject, String)> {
-        let has_events = |subject: &Subject| subject.kind == RuleKind::QueueProcessor.as_str();
+        let has_events = |subject: &Subject| {
+            [RuleKind::QueueProcessor, RuleKind::Listener].map(RuleKind::as_str).contains(&subject.kind)
+        };
         self.subject().into_iter().filter(has_events).map(|subject| (subject, self.summary(reply))).collect()
     }
 }
@@ -135,6 +187,8 @@ pub struct Done {}
 pub struct Chunk {
     pub file_name: String,
     pub text: String,
+    /// Whether `text` stands for bytes, of a file that came from outside.
+    pub is_base64: bool,
     /// The `cursor` of the next part, if there is one.
     pub next: Option<String>,
 }

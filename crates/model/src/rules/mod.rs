@@ -1,4 +1,4 @@
-//! The definitions of settings, activities, queue processors and job schedulers, as a rules file declares them.
+//! The definitions of every kind of rule, as a rules file declares them.
 //!
 //! Values are checked as they are deserialized, so that a parser can say on which line one is wrong.
 
@@ -6,10 +6,13 @@ mod activity;
 mod change;
 mod email;
 mod job_scheduler;
+mod listener;
 mod queue_processor;
 mod rate;
+mod records;
 mod retries;
 mod schedule;
+mod server;
 mod setting;
 mod span;
 
@@ -22,10 +25,13 @@ pub use activity::{ActivityRule, RuleValue, SecretName};
 pub use change::{Action, KeyChange, Override, RuleChange};
 pub use email::{Addresses, EmailRule};
 pub use job_scheduler::*;
+pub use listener::*;
 pub use queue_processor::{OnFailure, Ordering, QueueProcessorRule, When};
 pub use rate::Rate;
+pub use records::*;
 pub use retries::Retries;
 pub use schedule::*;
+pub use server::*;
 pub use setting::{Setting, SettingRule};
 pub use span::Span;
 
@@ -44,9 +50,22 @@ pub struct Rules {
     pub queue_processor: BTreeMap<String, QueueProcessorRule>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub job_scheduler: BTreeMap<String, JobSchedulerRule>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub listener: BTreeMap<String, ListenerRule>,
 }
 
 impl Rules {
+    /// Adds the rules of `other`, which replace those of the same name.
+    pub fn extend(&mut self, other: Self) {
+        let Self { rule_set, setting, activity, queue_processor, job_scheduler, listener } = other;
+        self.rule_set = rule_set.or(self.rule_set.take());
+        self.setting.extend(setting);
+        self.activity.extend(activity);
+        self.queue_processor.extend(queue_processor);
+        self.job_scheduler.extend(job_scheduler);
+        self.listener.extend(listener);
+    }
+
     /// Takes out what commands run, which only a node's own files may say, and leaves their names.
     pub fn take_commands(&mut self) -> BTreeMap<String, ActivityRule> {
         let is_command = |rule: &ActivityRule| rule.command.as_ref().is_some_and(|words| !words.is_empty());
@@ -70,11 +89,12 @@ pub enum RuleKind {
     Activity,
     QueueProcessor,
     JobScheduler,
+    Listener,
 }
 
 impl RuleKind {
     /// The kinds that can be traced, and are log categories.
-    pub const WATCHABLE: [Self; 2] = [Self::QueueProcessor, Self::JobScheduler];
+    pub const WATCHABLE: [Self; 3] = [Self::QueueProcessor, Self::JobScheduler, Self::Listener];
 
     /// Reads `KIND` or `KIND/NAME`.
     pub fn of_category(category: &str) -> Option<(Self, Option<&str>)> {
@@ -93,6 +113,7 @@ impl RuleKind {
             Self::Activity => "activity",
             Self::QueueProcessor => "queue_processor",
             Self::JobScheduler => "job_scheduler",
+            Self::Listener => "listener",
         }
     }
 }

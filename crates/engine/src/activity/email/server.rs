@@ -1,20 +1,12 @@
 //! Where a rule's mail goes, how the connection is protected, and who signs in.
 
-use std::net::IpAddr;
 use std::sync::OnceLock;
 
-use backroom_model::{EmailRule, Error, Result, SecretName};
+pub(super) use backroom_model::Encryption;
+use backroom_model::{EmailRule, Error, Result, SecretName, is_loopback};
 use lettre::transport::smtp;
 use lettre::transport::smtp::client::{Certificate, CertificateStore, TlsParameters};
 use url::Url;
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Encryption {
-    FromTheStart,
-    /// Required: a server that does not offer it gets nothing.
-    StartTls,
-    Off,
-}
 
 pub(super) struct Server {
     pub host: String,
@@ -65,10 +57,6 @@ impl Server {
         let tls = TlsParameters::new(self.host.clone())?;
         Ok(self.tls.get_or_init(|| tls).clone())
     }
-}
-
-fn is_loopback(host: &str) -> bool {
-    host.eq_ignore_ascii_case("localhost") || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
 }
 
 fn trusting(pem: &str, host: &str) -> Result<TlsParameters> {

@@ -5,7 +5,7 @@ create table backroom.alert_thresholds (
     -- Empty for the row that holds wherever a rule has none of its own.
     rule text not null default '',
     enabled boolean not null default true,
-    -- Seconds, except for `rising_broken` and `failed_run`, where it is a count.
+    -- Seconds, except for `rising_broken`, `failed_run` and `set_aside`, where it is a count.
     threshold double precision not null,
     primary key (kind, rule)
 );
@@ -13,7 +13,8 @@ create table backroom.alert_thresholds (
 insert into backroom.alert_thresholds (kind, threshold) values
     ('slow_item', 300), ('growing_backlog', 600), ('old_backlog', 600), ('new_cause', 86400), ('rising_broken', 25),
     ('left_stopped', 3600), ('no_node', 60), ('outage', 60), ('lost_node', 3600), ('old_transaction', 600),
-    ('failed_run', 1), ('slow_run', 3600), ('late_run', 60), ('no_scheduler_node', 60);
+    ('failed_run', 1), ('slow_run', 3600), ('late_run', 60), ('no_scheduler_node', 60),
+    ('failing_listener', 60), ('silent_listener', 0), ('set_aside', 1);
 
 -- Null when the alert is off, which no comparison passes.
 create function backroom.threshold_of(kind text, rule text default '') returns double precision
@@ -189,6 +190,25 @@ language sql stable set enable_seqscan = off set enable_bitmapscan = off set ena
     select 'no_scheduler_node', name, '', 0, node_type, now(), backroom.threshold_of('no_scheduler_node', name) from unserved
 $$;
 
+-- Likewise for listeners.
+create function backroom.listener_conditions() returns table (
+    kind text, rule text, subject text, amount double precision, detail text, since timestamptz, hold double precision
+)
+language sql stable set jit = off as $$
+    select wrong.kind, name, '', wrong.amount, wrong.detail, now(), wrong.hold
+    from backroom.listener_states, date_part('epoch', now() - greatest(last_arrival_at, switched_at)) silence cross join lateral (
+        select 'failing_listener', 0::float, coalesce(trouble, format('no %s node runs it', rule ->> 'node_type')),
+            backroom.threshold_of('failing_listener', name)
+        where state in ('failing', 'no_node')
+        union all
+        select 'silent_listener', silence, rule ->> 'expect_every', backroom.threshold_of('silent_listener', name)
+        where state = 'running' and silence > date_part('epoch', (rule ->> 'expect_every')::interval)
+        union all
+        select 'set_aside', set_aside, (select reason from backroom.set_aside where listener_id = listener_states.id order by id desc limit 1), 0
+        where set_aside >= backroom.threshold_of('set_aside', name)
+    ) wrong (kind, amount, detail, hold)
+$$;
+
 create function backroom.update_alerts(backlogs jsonb) returns void
 language plpgsql as $$
 declare
@@ -196,7 +216,10 @@ declare
     ripe bigint[];
 begin
     with condition as materialized (
-        select * from (select * from backroom.alert_conditions(backlogs) union all select * from backroom.scheduler_conditions()) found
+        select * from (
+            select * from backroom.alert_conditions(backlogs) union all select * from backroom.scheduler_conditions()
+            union all select * from backroom.listener_conditions()
+        ) found
         where hold is not null
     ), written as (
         insert into backroom.alerts as alert (kind, rule, subject, amount, detail, since)

@@ -68,6 +68,9 @@ language sql stable return case kind
             select jsonb_build_object('stopped', stopped, 'stopped_on', stopped_on)
             from backroom.processors processor join backroom.data_flows on processor_id = id
             where rule.kind = 'queue_processor' and processor.name = rule.name
+        ), (
+            select jsonb_build_object('stopped', stopped) from backroom.listeners listener
+            where rule.kind = 'listener' and listener.name = rule.name
         ), '{}')
         from backroom.rules rule where rule.kind = state_of.kind and rule.name = state_of.name and not rule.dropped
     )

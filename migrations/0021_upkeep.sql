@@ -100,16 +100,14 @@ begin
     if purged is not null then
         perform backroom.forget_items(purged);
     end if;
-    delete from backroom.measurements
-    where step = 10 and period < now() - interval '70 minutes' or step = 300 and period < now() - interval '25 hours'
-        or step = 3600 and period < now() - interval '31 days';
+    delete from backroom.measurements where backroom.has_run_out(step, period);
     delete from backroom.cause_trends where period < now() - interval '3 hours';
     -- One that comes back after this is new again.
     delete from backroom.causes where items = 0 and last_at < now() - interval '1 hour';
     delete from backroom.events where at < now() - interval '31 days';
     delete from backroom.alerts where is_closed and cleared_at < now() - interval '31 days';
     delete from backroom.bulk_actions where ended_at < now() - interval '31 days';
-    perform backroom.trim_schedulers();
+    perform backroom.trim_schedulers(), backroom.trim_listeners();
     delete from backroom.lost_nodes where lost_at < now() - interval '7 days';
     delete from backroom.traces where ended_by is not null and (
         ends_at < now() - interval '7 days' or id <= (select id from backroom.traces order by id desc offset 100 limit 1)
@@ -142,7 +140,7 @@ begin
     elsif not pg_try_advisory_xact_lock(1650553707, 4) then
         return;
     end if;
-    perform backroom.roll_up();
+    perform backroom.roll_up(), backroom.finish_files();
     update backroom.upkeep set surveyed_at = now() where surveyed_at not between now() - survey_period and now() + survey_period;
     if found then
         perform backroom.survey();
