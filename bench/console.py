@@ -3,7 +3,6 @@
 It prints Markdown tables. SCALE, such as 0.1, shrinks the installation for a quick look.
 """
 
-import gzip
 import json
 import re
 import sys
@@ -144,15 +143,16 @@ def engine_loss(site: Installation, tabs: Tabs) -> str:
     return f"{1 - mean(watched) / mean(alone):.1%} ± {spread:.1%} of {mean(alone):,.0f}/s"
 
 
-def first_load(site: Installation) -> int:
+def first_load(site: Installation, encoding: str) -> int:
     page = site.call("/overview")
     assets = set(re.findall(rb'(?:href|src)="(/[^"]+\.(?:css|js|wasm|svg))"', page))
     assert len(assets) == 4, assets
     total = 0
     for path in [b"/overview", *assets]:
-        site.http.request("GET", path.decode(), headers={**site.headers, "Accept-Encoding": "gzip"})
-        sent = site.http.getresponse().read()
-        assert len(sent) < 1000 or gzip.decompress(sent)
+        site.http.request("GET", path.decode(), headers={**site.headers, "Accept-Encoding": encoding})
+        response = site.http.getresponse()
+        sent = response.read()
+        assert len(sent) < 1000 or response.headers["Content-Encoding"] == encoding
         total += len(sent)
     return total
 
@@ -192,7 +192,8 @@ def main(program: str, scale: str = "1") -> None:
         print(f"| The engine's loss to twenty tabs | {engine_loss(site, tabs)} |", flush=True)
         with tabs.open():
             print(requeue(site))
-        print(f"| First load, compressed | {first_load(site) / 1000:.0f} kB |")
+        for encoding in "br", "gzip":
+            print(f"| First load, with `{encoding}` | {first_load(site, encoding) / 1000:.0f} kB |")
         print("\n| Page | Median | p95 |\n|---|--:|--:|")
         for path, taken in times.items():
             p95 = quantiles(taken, n=20, method="inclusive")[-1]

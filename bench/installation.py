@@ -73,6 +73,11 @@ class Installation:
         assert response.status < 300, reply
         return reply
 
+    def until(self, query: str) -> None:
+        self.sql(
+            f"do $$ begin while ({query}) is not true loop commit; perform pg_sleep(0.05); end loop; end $$"
+        )
+
     def until_idle(self) -> None:
         """Waits until no item is ready or blocked."""
         # Probing from the top costs the same however many deleted rows lie below.
@@ -103,6 +108,10 @@ def timed(work: Callable[[], object]) -> float:
     start = now()
     work()
     return now() - start
+
+
+def rate(count: int, work: Callable[[], object]) -> str:
+    return f"{float(f'{count / timed(work):.3g}'):,g}/s"
 
 
 def fill(

@@ -15,15 +15,11 @@ from tempfile import TemporaryDirectory
 from threading import Thread
 from time import sleep, time
 
-from installation import SERVER, Installation, fill, psql, timed
+from installation import SERVER, Installation, fill, psql, rate, timed
 
 RECORD = 'sql = "insert into done values ($1)"'
 FAIL = 'sql = "select 1 / 0"'
 API = "/api/v1/queue-processors/p"
-
-
-def rate(count: int, work: Callable[[], object]) -> str:
-    return f"{float(f'{count / timed(work):.3g}'):,g}/s"
 
 
 def declare(site: Installation, activity: str = RECORD, others: int = 0) -> None:
@@ -218,12 +214,14 @@ def take_files(site: Installation, files: int, rows: int, node_type: str) -> str
         for number in range(files):
             with Path(inbox, f"{number}.csv").open("w") as file:
                 file.write("id,customer,country,total,note\n")
-                file.writelines(f"{number}-{n},customer-{n % 9973},DE,{n % 500}.50,order {n}\n" for n in range(rows))
+                file.writelines(
+                    f"{number}-{n},customer-{n % 9973},DE,{n % 500}.50,order {n}\n" for n in range(rows)
+                )
         site.apply(f"""[activity.a]\n{RECORD}\n[queue_processor.p]\nactivity = "a"\nnode_type = "{node_type}"
             [listener.l]\ndirectory = "{inbox}"\nqueue_processor = "p"\nmax_backlog = 100000000""")
         site.serve("--allow-folder", inbox)
         taken = f"select items = {files * rows} from backroom.listeners"
-        speed = rate(files * rows, lambda: site.sql(f"do $$ begin while not ({taken}) loop commit; perform pg_sleep(0.05); end loop; end $$"))
+        speed = rate(files * rows, lambda: site.until(taken))
         return f"{speed}, {site.peak_megabytes()} MB"
 
 

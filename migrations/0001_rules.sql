@@ -15,7 +15,7 @@ insert into backroom.installation default values;
 create table backroom.rules (
     kind text not null,
     name text not null,
-    -- Only a file of this set may change it.
+    -- Only a file of this set may change it. The set `backroom` has the built-in rules of cases.
     rule_set text,
     -- Its set no longer declares it. The row stays, as a processor may still have items.
     dropped boolean not null default false,
@@ -42,6 +42,8 @@ create table backroom.processors (
     -- Copied from its rule, so that queueing reads one row.
     dropped boolean not null default false,
     needs_time boolean not null default false,
+    -- It is Backroom's own, and no producer may queue to it.
+    is_own boolean not null default false,
     access_groups jsonb not null default '[]'
 );
 
@@ -106,7 +108,7 @@ begin
         )
         insert into backroom.data_flows (processor_id) select id from created;
         update backroom.processors
-        set dropped = new.dropped, needs_time = new.in_force ->> 'when' = 'delayed',
+        set dropped = new.dropped, is_own = new.rule_set = 'backroom' is true, needs_time = new.in_force ->> 'when' = 'delayed',
             access_groups = new.in_force -> 'access_groups' || jsonb_build_array(new.in_force -> 'access_group')
         where name = new.name;
     end if;
@@ -160,15 +162,19 @@ begin
     return value;
 end $$;
 
--- The standard processor.
-insert into backroom.processors (id, name) overriding system value values (0, 'standard');
-insert into backroom.data_flows (processor_id) values (0);
-insert into backroom.totals (processor_id) values (0);
-insert into backroom.rules (kind, name, declared) values ('queue_processor', 'standard', '{
-    "description": "Runs the activity that each item names.", "group": null, "enabled": true,
+create function backroom.usual_processor_rule() returns jsonb
+language sql immutable return '{
+    "group": null, "enabled": true,
     "node_type": "BackgroundProcessing", "when": "immediate", "threads": 5, "partitions": 20, "ordering": "key",
     "max_attempts": 3, "initial_delay": "1m", "delay_factor": 2.0, "max_delay": "1day", "jitter": 0.0,
     "max_wait": "1day", "on_failure": "block", "max_concurrency": null, "rate_limit": null,
     "pause_on_outage": false, "access_group": null, "access_groups": [], "history_items": 100000,
     "history_age": "1day"
-}');
+}'::jsonb;
+
+-- The standard processor.
+insert into backroom.processors (id, name) overriding system value values (0, 'standard');
+insert into backroom.data_flows (processor_id) values (0);
+insert into backroom.totals (processor_id) values (0);
+insert into backroom.rules (kind, name, declared)
+values ('queue_processor', 'standard', backroom.usual_processor_rule() || '{"description": "Runs the activity that each item names."}');

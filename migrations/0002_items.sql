@@ -4,7 +4,8 @@
 --   slot      One of 64, from the key. Nodes lease slots.
 --   payload   Null when it is in `large_payloads`.
 --   attempts  Failed attempts since the item was queued or last requeued.
---   options   Null, or an object with its `unique_key`, `access_group`, `activity` and `priority`.
+--   options   Null, or an object with its `unique_key`, `access_group`, `activity` and `priority`; the `case`
+--             that it belongs to; and what it `holds` while it runs.
 --   origin    What queued it, such as `token:shop`, `role:app` or `item:orders/812`.
 --   revision  How often the payload has been edited.
 --   place     The position that it had when it first failed or was parked: its turn within its key.
@@ -192,6 +193,16 @@ create table backroom.original_payloads (
     payload json not null
 );
 
+-- What is queued, as Backroom's own, in the transaction that records an item as processed.
+create table backroom.follow_ups (
+    item_id bigint primary key,
+    processor text not null,
+    payload text not null,
+    options jsonb not null,
+    origin text not null,
+    key text
+);
+
 create table backroom.failed_attempts (
     item_id bigint not null,
     id bigint generated always as identity,
@@ -259,6 +270,7 @@ language plpgsql set enable_seqscan = off set enable_bitmapscan = off set jit = 
 begin
     delete from backroom.unique_keys where item_id = any (ids);
     delete from backroom.large_payloads where item_id = any (ids);
+    delete from backroom.follow_ups where item_id = any (ids);
     delete from backroom.original_payloads where item_id = any (ids);
     delete from backroom.failed_attempts where item_id = any (ids);
 end $$;

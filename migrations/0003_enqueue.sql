@@ -1,4 +1,4 @@
--- The public functions that queue items. They all end in `enqueue_many` on text.
+-- The public functions that queue items. They all end in `queue_items`.
 
 -- Refuses the first payload that is too large or that `jsonb` cannot hold, saying which and why.
 -- The error's column field is the payload's number, from 1.
@@ -80,20 +80,18 @@ begin
     end if;
 end $$;
 
-create function backroom.enqueue_many(
-    processor text, payloads text[], key text default null, run_at timestamptz default null,
-    priority text default null, activity text default null, access_group text default null,
-    keys text[] default null, run_ats timestamptz[] default null, unique_keys text[] default null,
-    priorities text[] default null, activities text[] default null, access_groups text[] default null
+-- Backroom's `own` items have these options too, and may have what a producer may not choose.
+create function backroom.queue_items(
+    processor text, payloads text[], key text, run_at timestamptz, priority text, activity text, access_group text,
+    keys text[], run_ats timestamptz[], unique_keys text[], priorities text[], activities text[], access_groups text[],
+    own jsonb, given_origin text
 ) returns bigint[]
-language plpgsql security definer
-set search_path = pg_catalog, pg_temp set enable_seqscan = off set jit = off
-set plan_cache_mode = force_generic_plan as $$
+language plpgsql set enable_seqscan = off set jit = off set plan_cache_mode = force_generic_plan as $$
 declare
     target backroom.processors;
     queued timestamptz := clock_timestamp();
     queued_by text := left(coalesce(
-        nullif(current_setting('backroom.origin', true), ''),
+        given_origin, nullif(current_setting('backroom.origin', true), ''),
         'role:' || session_user || coalesce('/' || nullif(current_setting('application_name'), ''), '')
     ), 200);
     ids bigint[];
@@ -102,6 +100,8 @@ begin
     if not found then
         raise exception 'there is no queue processor named "%"', processor using errcode = 'undefined_object',
             hint = 'Declare it in a rules file and run `backroom apply FILE`.';
+    elsif target.is_own and own is null then
+        raise exception 'only Backroom itself queues to "%"', processor using errcode = 'invalid_parameter_value';
     elsif coalesce(cardinality(payloads), 0) = 0 then
         return '{}';
     elsif cardinality(payloads) <> any (array[
@@ -115,7 +115,9 @@ begin
         raise exception 'queue processor "%" is delayed, so each item needs a run_at', processor
             using errcode = 'invalid_parameter_value';
     end if;
-    if target.name = 'standard' or num_nonnulls(priority, priorities, activity, activities, access_group, access_groups) > 0 then
+    if own is null and (
+        target.name = 'standard' or num_nonnulls(priority, priorities, activity, activities, access_group, access_groups) > 0
+    ) then
         perform backroom.check_choices(
             target, array[priority] || priorities, array[access_group] || access_groups,
             array(select coalesce(given, activity) from unnest(coalesce(activities, '{null}')) given)
@@ -137,11 +139,11 @@ begin
 
     with given as (
         select nextval('backroom.positions') as id, item.payload, octet_length(item.payload) as size,
-            coalesce(item.key, enqueue_many.key) collate "C" as key,
-            greatest(coalesce(item.run_at, enqueue_many.run_at), queued) as run_at,
-            item.unique_key collate "C", coalesce(item.access_group, enqueue_many.access_group) as access_group,
-            coalesce(item.activity, enqueue_many.activity) as activity,
-            case coalesce(item.priority, enqueue_many.priority) when 'high' then -1 when 'low' then 1 end as priority
+            coalesce(item.key, queue_items.key) collate "C" as key,
+            greatest(coalesce(item.run_at, queue_items.run_at), queued) as run_at,
+            item.unique_key collate "C", coalesce(item.access_group, queue_items.access_group) as access_group,
+            coalesce(item.activity, queue_items.activity) as activity,
+            case coalesce(item.priority, queue_items.priority) when 'high' then -1 when 'low' then 1 end as priority
         from unnest(payloads, keys, run_ats, unique_keys, priorities, activities, access_groups)
             as item (payload, key, run_at, unique_key, priority, activity, access_group)
     ), claimed as (
@@ -157,8 +159,8 @@ begin
                 jsonb_strip_nulls(jsonb_build_object(
                     'unique_key', given.unique_key, 'access_group', given.access_group,
                     'activity', given.activity, 'priority', given.priority
-                ))
-            end as options,
+                )) || coalesce(own, '{}')
+            else nullif(own, '{}') end as options,
             case when backroom.is_large(given.size) then given.payload end as large_payload,
             case when not backroom.is_large(given.size) then given.payload::json end as payload,
             -- SHA-256 gives the same slot on any machine that a dump is restored to.
@@ -191,6 +193,20 @@ begin
     )
     select array_agg(case when item.is_new then item.id end) into ids from item;
     return ids;
+end $$;
+
+create function backroom.enqueue_many(
+    processor text, payloads text[], key text default null, run_at timestamptz default null,
+    priority text default null, activity text default null, access_group text default null,
+    keys text[] default null, run_ats timestamptz[] default null, unique_keys text[] default null,
+    priorities text[] default null, activities text[] default null, access_groups text[] default null
+) returns bigint[]
+language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+begin
+    return backroom.queue_items(
+        processor, payloads, key, run_at, priority, activity, access_group,
+        keys, run_ats, unique_keys, priorities, activities, access_groups, null, null
+    );
 end $$;
 
 create function backroom.enqueue_many(
@@ -239,27 +255,24 @@ create function backroom.enqueue(
 ) returns bigint
 language sql return backroom.enqueue(processor, payload::text, key, run_at, unique_key, priority, activity, access_group);
 
--- The only function that runs with its owner's rights. The others are useless without table rights.
+-- The only one of these that runs with its owner's rights. The others are useless without table rights.
 revoke execute on function backroom.enqueue_many(
     text, text[], text, timestamptz, text, text, text, text[], timestamptz[], text[], text[], text[], text[]
 ) from public;
 
--- Queues an activity that a rule names, and that therefore needs no `allow_by_name`, on the standard processor.
--- Its item has a slash before the name, which no producer can give. The caller needs rights on the tables.
-create function backroom.enqueue_by_rule(
-    activity text, payload text, queued_by text, key text default null, run_at timestamptz default null, access_group text default null
+create function backroom.queue_own(
+    processor text, payload text, options jsonb, origin text, key text default null, run_at timestamptz default null
 ) returns bigint
-language plpgsql set enable_seqscan = off set enable_bitmapscan = off as $$
-declare
-    item bigint := backroom.enqueue('standard', payload, key, run_at, activity => '');
-    chosen jsonb := jsonb_strip_nulls(jsonb_build_object('activity', '/' || activity, 'access_group', access_group));
-begin
-    update backroom.ready_items set options = chosen, origin = queued_by where processor_id = 0 and position = item;
-    if not found then
-        update backroom.delayed_items set options = chosen, origin = queued_by where processor_id = 0 and not parked and id = item;
-    end if;
-    return item;
-end $$;
+language sql return (backroom.queue_items(
+    processor, array[payload], key, run_at, null, null, null, null, null, null, null, null, null, options, origin
+))[1];
+
+-- Queues an activity that a rule names, and that therefore needs no `allow_by_name`, on the standard processor.
+-- Its item has a slash before the name, which no producer can give.
+create function backroom.enqueue_by_rule(
+    activity text, payload text, origin text, options jsonb default '{}', run_at timestamptz default null
+) returns bigint
+language sql return backroom.queue_own('standard', payload, options || jsonb_build_object('activity', '/' || activity), origin, null, run_at);
 
 -- Each of these payloads that would be refused, by its number from 1, and why.
 create function backroom.refusals(payloads text[]) returns table (number integer, reason text)

@@ -26,7 +26,7 @@ create function backroom.read_ready(
 ) returns table (
     request bigint, "position" bigint, id bigint, slot smallint, key text, payload text, size integer,
     attempts integer, revision integer, unfinished integer, has_place boolean, key_is_blocked boolean,
-    access_group text, activity text, waited real
+    access_group text, activity text, waited real, holds text
 )
 language plpgsql stable
 set enable_seqscan = off set enable_bitmapscan = off set enable_sort = off set jit = off
@@ -54,7 +54,7 @@ begin
                 offset 0 -- keeps this a probe for each item
             ),
             item.options ->> 'access_group', item.options ->> 'activity',
-            date_part('epoch', now() - item.run_at)::real
+            date_part('epoch', now() - item.run_at)::real, item.options ->> 'holds'
         from backroom.ready_items item
         where item.processor_id = wanted.processor and backroom.owns(wanted.slots, item.slot)
             and item.position > wanted.range + least(wanted.cursor, rewind)

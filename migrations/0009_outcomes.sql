@@ -47,6 +47,7 @@ begin
         delete from backroom.cancellations where processor_id = processor and item_id in (select unnest(item_ids));
     end if;
     if with_more is not null then
+        perform backroom.queue_own(next.processor, payload, options, origin, key) from backroom.follow_ups next where item_id = any (with_more);
         perform backroom.forget_items(with_more), backroom.open_keys(processor, with_more, keys);
     end if;
     return completed;

@@ -101,6 +101,9 @@ begin
         perform backroom.forget_items(purged);
     end if;
     delete from backroom.measurements where backroom.has_run_out(step, period);
+    delete from backroom.attainment where backroom.has_run_out(step, period);
+    delete from backroom.case_notices where at < now() - interval '31 days';
+    delete from backroom.tallies where change = 0;
     delete from backroom.cause_trends where period < now() - interval '3 hours';
     -- One that comes back after this is new again.
     delete from backroom.causes where items = 0 and last_at < now() - interval '1 hour';
@@ -140,7 +143,7 @@ begin
     elsif not pg_try_advisory_xact_lock(1650553707, 4) then
         return;
     end if;
-    perform backroom.roll_up(), backroom.finish_files();
+    perform backroom.roll_up(), backroom.roll_up_tallies(), backroom.finish_files();
     update backroom.upkeep set surveyed_at = now() where surveyed_at not between now() - survey_period and now() + survey_period;
     if found then
         perform backroom.survey();

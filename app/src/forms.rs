@@ -38,7 +38,7 @@ pub async fn submit<F: Future<Output = Result<Answer>>>(
 ) -> Result<(Notice, Option<String>)> {
     #[derive(Default, Deserialize)]
     struct Reply {
-        id: Option<i64>,
+        id: Option<Payload>,
         secret: Option<String>,
     }
     let operation =
@@ -60,7 +60,7 @@ pub async fn submit<F: Future<Output = Result<Answer>>>(
     let secret =
         value(fields, "_secret").zip(reply.secret).map(|(before, secret)| format!("{before}{secret}"));
     let then = value(fields, "_then").filter(|path| !path.is_empty()).and_then(|path| match reply.id {
-        Some(id) => Some(path.replace("{id}", &id.to_string())),
+        Some(id) => Some(path.replace("{id}", id.as_str().trim_matches('"'))),
         None => (!path.contains("{id}")).then(|| path.to_owned()),
     });
     Ok((Notice { text, is_error: false, secret }, then))

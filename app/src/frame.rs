@@ -30,7 +30,7 @@ const fn area(
     Area { label, key, icon, paths, trouble: |_| 0 }
 }
 
-pub(crate) static AREAS: [Area; 9] = [
+pub(crate) static AREAS: [Area; 10] = [
     area("Overview", "o", icondata_lu::LuLayoutDashboard, &[paths::OVERVIEW]),
     area(
         "Queue processors",
@@ -54,6 +54,15 @@ pub(crate) static AREAS: [Area; 9] = [
     Area {
         trouble: |overview| overview.troubled_listeners,
         ..area("Listeners", "l", icondata_lu::LuInbox, &[paths::LISTENERS, paths::NEW_LISTENER])
+    },
+    Area {
+        trouble: |overview| overview.late_clocks,
+        ..area(
+            "Cases",
+            "c",
+            icondata_lu::LuBriefcase,
+            &[paths::CASES, paths::NEW_CASE, paths::WORK, paths::SERVICE_LEVELS],
+        )
     },
     area("Nodes", "n", icondata_lu::LuServer, &[paths::NODES]),
     area("Trace", "t", icondata_lu::LuActivity, &[paths::TRACES]),

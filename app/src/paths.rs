@@ -13,6 +13,10 @@ pub(crate) const NEW_JOB_SCHEDULER: &str = "/new-job-scheduler";
 pub(crate) const SCHEDULE_TIMELINE: &str = "/schedule-timeline";
 pub(crate) const LISTENERS: &str = "/listeners";
 pub(crate) const NEW_LISTENER: &str = "/new-listener";
+pub(crate) const CASES: &str = "/cases";
+pub(crate) const NEW_CASE: &str = "/new-case";
+pub(crate) const WORK: &str = "/work";
+pub(crate) const SERVICE_LEVELS: &str = "/service-levels";
 pub(crate) const NODES: &str = "/nodes";
 pub(crate) const TRACES: &str = "/traces";
 pub(crate) const ALERTS: &str = "/alerts";
@@ -61,6 +65,15 @@ pub(crate) fn arrival(listener_name: &str, id: i64) -> String {
 
 pub(crate) fn set_aside(listener_name: &str) -> String {
     format!("{}/set-aside", listener(listener_name))
+}
+
+pub(crate) fn case(id: &str) -> String {
+    format!("{CASES}/{}", escape(id))
+}
+
+/// The work of `user:NAME` or `workbasket:NAME`.
+pub(crate) fn work_of(holder: &str) -> String {
+    with(WORK, &[("holder", holder)])
 }
 
 pub(crate) fn rule(kind: RuleKind, name: &str) -> String {

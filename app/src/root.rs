@@ -74,6 +74,11 @@ fn routes() -> AnyView {
             <Route path=path!("/listeners/:name") view=page(pages::listener) />
             <Route path=path!("/listeners/:name/:tab") view=page(pages::listener) />
             <Route path=path!("/listeners/:name/:tab/:id") view=page(pages::listener) />
+            <Route path=path!("/cases") view=page(pages::cases) />
+            <Route path=path!("/cases/:name") view=page(pages::case) />
+            <Route path=path!("/new-case") view=page(pages::new_case) />
+            <Route path=path!("/work") view=page(pages::work) />
+            <Route path=path!("/service-levels") view=page(pages::service_levels) />
             <Route path=path!("/nodes") view=page(pages::nodes) />
             <Route path=path!("/traces") view=page(pages::traces) />
             <Route path=path!("/traces/:id") view=page(pages::trace) />

@@ -8,6 +8,7 @@ export const MARKUP = "<img src=x onerror=alert(1)>&amp;";
 const AREAS = [
   ...["overview", "queue-processors", "new-queue-processor", "broken-items", "bulk-actions", "nodes", "traces"],
   ...["job-schedulers", "new-job-scheduler", "schedule-timeline", "listeners", "new-listener"],
+  ...["cases", "new-case", "work", "service-levels"],
   ...["", "/cleared", "/thresholds", "/channels"].map((tab) => `alerts${tab}`),
   ...["", "/logging", "/users", "/tokens", "/audit"].map((tab) => `administration${tab}`),
 ];
@@ -38,6 +39,14 @@ export async function fill(backroom: Backroom, word = "Orders"): Promise<string[
   backroom.run(["listener", "create", word, ...listener, 'fields={ n = { type = "integer" } }', `description=${word}`]);
   backroom.drop(word, `${word}.csv`, `n,note\n1,"${word}"\n"${word}",2\n`);
   await expect.poll(() => backroom.sql("select count(*) from backroom.set_aside")).toBe("1");
+  backroom.apply(`[sla."${word}"]\ndeadline = { after = "1ms", urgency = 5, notify = "assignee" }
+    [[case_type."${word}".stage]]\nname = "${word}"\nflows = [
+      { steps = [{ approval = "${word}", workbasket = "${word}", sla = "${word}" }] },
+      { steps = [{ wait = { duration = "2d", may_cancel = true } }] },
+    ]`);
+  const parent = backroom.run(["case", "create", word, order("DE")]);
+  backroom.run(["case", "create", word, "--parent", parent]);
+  await expect.poll(() => backroom.sql("select count(*) from backroom.case_notices")).toBe("2");
   const trace = /\d+/.exec(backroom.run(["trace", "start", word]))?.[0];
 
   const traced = () => Number(backroom.sql("select count(*) from backroom.trace_events"));
@@ -68,6 +77,8 @@ export async function fill(backroom: Backroom, word = "Orders"): Promise<string[
     ...["", "/set-aside", "/set-aside/1", "/arrivals/1", `/preview?sample=${encodeURIComponent(`n,m\n1,"${word}"`)}`, "/rule"].map(
       (tab) => `${backroom.url}/listeners/${encodeURIComponent(word)}${tab}`,
     ),
+    `${backroom.url}/cases/${parent}`,
+    `${backroom.url}/work?holder=${encodeURIComponent(`workbasket:${word}`.toLowerCase())}`,
     `${backroom.url}/traces/${trace}`,
     ...["requeue", "remove", "export", "change&path=country&value=GB"].map((action) => bulk(`state=broken&action=${action}`)),
     bulk("state=ready&action=reschedule"),

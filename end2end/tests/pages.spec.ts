@@ -85,7 +85,7 @@ test("every page hydrates, and markup stays text on the server and in the browse
     for (const url of urls) {
       await go(page, url);
       await expect(page.locator("img, [onerror]"), url).toHaveCount(0);
-      if (!/(overview|thresholds|channels|cleared|logging|new-queue-processor|new-job-scheduler|new-listener)$/.test(url)) {
+      if (!/(overview|thresholds|channels|cleared|logging|new-queue-processor|new-job-scheduler|new-listener|work)$/.test(url)) {
         await expect(page.getByRole("main"), url).toContainText(MARKUP);
       }
     }

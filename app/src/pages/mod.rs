@@ -3,6 +3,7 @@
 mod access;
 mod administration;
 mod alerts;
+mod cases;
 mod items;
 mod listeners;
 mod nodes;
@@ -19,6 +20,7 @@ use leptos_router::hooks::use_params_map;
 pub(crate) use access::{setup, sign_in};
 pub(crate) use administration::administration;
 pub(crate) use alerts::alerts;
+pub(crate) use cases::{case, cases, new_case, service_levels, work};
 pub(crate) use items::{broken_items, bulk_actions, item, new_bulk_action};
 pub(crate) use listeners::{listener, listeners, new_listener};
 pub(crate) use nodes::nodes;

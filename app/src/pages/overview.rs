@@ -45,6 +45,10 @@ pub(crate) fn overview(_: Place) -> Option<Vec<AnyView>> {
             let Overview { listeners, troubled_listeners: troubled, .. } = *live.overview.read();
             count(listeners, format!("{} in trouble", thousands(troubled)), troubled > 0)
         }),
+        tile("Open cases", &paths::with(paths::CASES, &[("state", "open")]), move || {
+            let Overview { open_cases, late_clocks, .. } = *live.overview.read();
+            count(open_cases, format!("{} past", counted(late_clocks, "deadline")), late_clocks > 0)
+        }),
         tile("Nodes", paths::NODES, nodes),
         tile("Alerts", paths::ALERTS, alerts),
         tile("Traces", paths::TRACES, move || {
@@ -80,10 +84,11 @@ fn trouble() -> AnyView {
             overview.alerts.iter().take(MOST_ALERTS).cloned().collect::<Vec<_>>(),
             overview.open_alerts,
             live.total(|processor| processor.broken),
+            overview.late_clocks,
         )
     });
     let content = changing(move || {
-        let (alerts, open, broken) = trouble.get();
+        let (alerts, open, broken, late) = trouble.get();
         let mut parts: Vec<AnyView> = alerts.into_iter().map(alert_callout).collect();
         if open > MOST_ALERTS as u64 {
             parts.push(link(paths::ALERTS, format!("All {}", counted(open, "open alert"))));
@@ -95,12 +100,21 @@ fn trouble() -> AnyView {
                 plain("They stay until someone requeues or removes them."),
                 vec![mend],
             ));
-        } else if open == 0 {
+        } else if open == 0 && late == 0 {
             parts.push(callout(
                 Tone::Good,
                 "Nothing needs a person.".to_owned(),
                 plain("No alert is open, and no item is broken."),
                 Vec::new(),
+            ));
+        }
+        if late > 0 {
+            let see = label(icondata_lu::LuBriefcase, "See what is late").leads_to(paths::SERVICE_LEVELS);
+            parts.push(callout(
+                Tone::Warn,
+                format!("{} passed.", counted(late, "deadline")),
+                plain("The work is still open."),
+                vec![see],
             ));
         }
         parts.into_any()

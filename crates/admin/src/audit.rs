@@ -87,9 +87,12 @@ fn abridge(request: &str) -> Result<Payload> {
     let mut fields: BTreeMap<String, Payload> = serde_json::from_str(request).unwrap_or_default();
     let mut room = LARGEST_REQUEST;
     fields.retain(|name, value| {
-        let left = room
-            .checked_sub(name.len() + value.as_str().len())
-            .filter(|_| !matches!(name.as_str(), "payload" | "text" | "find" | "replace_with" | "http"));
+        let left = room.checked_sub(name.len() + value.as_str().len()).filter(|_| {
+            !matches!(
+                name.as_str(),
+                "payload" | "data" | "base64" | "note" | "text" | "find" | "replace_with" | "http"
+            )
+        });
         left.inspect(|left| room = *left).is_some()
     });
     Payload::new(&fields)

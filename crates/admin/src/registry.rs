@@ -1,5 +1,6 @@
 //! The table that joins each operation to its body.
 
+use backroom_cases::{By, store as case_store};
 use backroom_engine::store::{
     alert_channels, alerts, apply, attachments, bulk, causes, charts, data_flows, history, items, log_levels,
     nodes, overrides, processors, rules, schedulers, schedules, single_rules, traces,
@@ -8,7 +9,7 @@ use backroom_listeners::store::listeners::{self, Command};
 use backroom_listeners::store::{arrivals, retrying, set_aside};
 use backroom_model::RuleKind::{JobScheduler, Listener, QueueProcessor};
 use backroom_model::operations::*;
-use backroom_model::{Actor, Error, Payload, Result, RuleKind};
+use backroom_model::{Actor, Error, Payload, Result, Role, RuleKind};
 use futures::future::BoxFuture;
 use sqlx::PgConnection;
 
@@ -24,12 +25,34 @@ pub trait Perform: Operation {
     ) -> BoxFuture<'a, Result<Self::Reply>>;
 }
 
+/// An actor, as records name them.
+struct Caller {
+    name: String,
+    acts_for_all: bool,
+}
+
+impl From<&Actor> for Caller {
+    fn from(actor: &Actor) -> Self {
+        // A token is an application's, which acts for users of its own.
+        Self {
+            name: actor.to_string(),
+            acts_for_all: actor.kind != "user" || actor.role == Role::Administrator,
+        }
+    }
+}
+
+impl Caller {
+    fn for_cases(&self) -> By<'_> {
+        By { name: &self.name, acts_for_all: self.acts_for_all }
+    }
+}
+
 macro_rules! register {
     ($($operation:ty => |$connection:ident, $request:pat_param $(, $by:ident)?| $body:expr,)*) => {
         $(impl Perform for $operation {
             fn perform<'a>(&'a self, $connection: &'a mut PgConnection, _actor: &'a Actor) -> BoxFuture<'a, Result<Self::Reply>> {
                 let $request = self;
-                $(let $by = _actor.to_string();)?
+                $(let $by = Caller::from(_actor);)?
                 Box::pin(async move { $body.await })
             }
         })*
@@ -63,7 +86,7 @@ register! {
         overrides::reset(db, QueueProcessor, &request.processor, request.keys.as_deref())
     },
     CancelItem => |db, request| items::cancel(db, request),
-    Enqueue => |db, request, by| enqueue(db, request, &by),
+    Enqueue => |db, request, by| enqueue(db, request, &by.name),
     ListItems => |db, request| items::find(db, &request.into()),
     ListBrokenItems => |db, request| items::find(db, &request.into()),
     FindItems => |db, request| items::find(db, request),
@@ -73,15 +96,15 @@ register! {
     GetItem => |db, request| items::get(db, request),
     EditBrokenItem => |db, request| items::edit(db, request),
     PreviewBulkAction => |db, request| bulk::preview(db, &request.0),
-    StartBulkAction => |db, request, by| bulk::start(db, request, &by),
-    RequeueBrokenItems => |db, request, by| bulk::start(db, &request.into(), &by),
-    RemoveBrokenItems => |db, request, by| bulk::start(db, &request.into(), &by),
+    StartBulkAction => |db, request, by| bulk::start(db, request, &by.name),
+    RequeueBrokenItems => |db, request, by| bulk::start(db, &request.into(), &by.name),
+    RemoveBrokenItems => |db, request, by| bulk::start(db, &request.into(), &by.name),
     ListBulkActions => |db, request| bulk::list(db, request),
     GetBulkAction => |db, request| bulk::get(db, request.id),
     CancelBulkAction => |db, request| bulk::cancel(db, request.id),
     ResumeBulkAction => |db, request| bulk::resume(db, request),
-    UndoBulkAction => |db, request, by| bulk::undo(db, request.id, &by),
-    StartTrace => |db, request, by| traces::start(db, request, &by),
+    UndoBulkAction => |db, request, by| bulk::undo(db, request.id, &by.name),
+    StartTrace => |db, request, by| traces::start(db, request, &by.name),
     StopTrace => |db, request| traces::stop(db, request.id),
     ListTraces => |db, request| traces::list(db, request),
     GetTrace => |db, request| traces::get(db, request.id),
@@ -105,7 +128,7 @@ register! {
     DisableJobScheduler => |db, it| overrides::set_enabled(db, JobScheduler, &it.scheduler, false, (&it.reason, it.expires_in)),
     OverrideJobScheduler => |db, it| overrides::override_rule(db, JobScheduler, &it.scheduler, &it.values, (&it.reason, it.expires_in)),
     ResetJobScheduler => |db, request| overrides::reset(db, JobScheduler, &request.scheduler, request.keys.as_deref()),
-    RunJobScheduler => |db, request, by| schedulers::run_now(db, &request.scheduler, &by),
+    RunJobScheduler => |db, request, by| schedulers::run_now(db, &request.scheduler, &by.name),
     CancelRuns => |db, request| schedulers::cancel(db, request),
     ListRuns => |db, request| schedulers::runs(db, request),
     PreviewSchedule => |db, request| schedules::preview(db, request),
@@ -134,6 +157,26 @@ register! {
     MendSetAside => |db, request| retrying::mend(db, request),
     RemoveSetAside => |db, request| set_aside::remove(db, request),
     DropListener => |db, request| single_rules::drop_rule(db, Listener, &request.listener),
+    ListCaseTypes => |db, request| case_store::cases::types(db, request),
+    ListCases => |db, request| case_store::cases::list(db, request),
+    GetCase => |db, request| backroom_cases::get(db, &request.id),
+    ListCaseHistory => |db, request| case_store::cases::history(db, request),
+    CreateCase => |db, request, by| backroom_cases::create(db, request, by.for_cases()),
+    UpdateCase => |db, request, by| backroom_cases::update(db, request, by.for_cases()),
+    AdvanceCase => |db, request, by| backroom_cases::advance(db, request, by.for_cases()),
+    ApproveCase => |db, request, by| backroom_cases::approve(db, request, by.for_cases()),
+    RejectCase => |db, request, by| backroom_cases::reject(db, request, by.for_cases()),
+    ReassignCase => |db, request, by| backroom_cases::reassign(db, request, by.for_cases()),
+    SendCaseBack => |db, request, by| backroom_cases::send_back(db, request, by.for_cases()),
+    ResolveCase => |db, request, by| backroom_cases::resolve(db, request, by.for_cases()),
+    AttachToCase => |db, request, by| backroom_cases::attach(db, request, by.for_cases()),
+    ListWorklists => |db, request| case_store::work::lists(db, request),
+    ListWork => |db, request, by| case_store::work::list(db, request, &by.name),
+    ListNotices => |db, request, by| case_store::work::notices(db, request, &by.name),
+    TakeNextWork => |db, request, by| backroom_cases::take_next(db, request, by.for_cases()),
+    ListServiceLevels => |db, request| case_store::service_levels::list(db, request),
+    ListClocks => |db, request| case_store::service_levels::clocks(db, request),
+    GetAttainment => |db, request| case_store::service_levels::attainment(db, request),
     CreateToken => |db, request| tokens::create(db, request),
     ListTokens => |db, request| tokens::list(db, request),
     RevokeToken => |db, request| tokens::revoke(db, request),

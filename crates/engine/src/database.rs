@@ -162,6 +162,11 @@ pub fn explain(cause: sqlx::Error) -> Error {
     let message = describe(&cause);
     let mut error = match (sqlstate(&cause), &cause) {
         (Some("42704"), _) => Error::not_found(message),
+        (Some("BR001" | "BR003"), _) => Error::new(ErrorKind::Conflict, message),
+        // Its hint is a length of time, and no part of the message.
+        (Some("BR002"), _) => {
+            Error::new(ErrorKind::Locked, server_error(&cause).map_or("", PgDatabaseError::message))
+        }
         (Some("54000"), _) => Error::new(ErrorKind::TooLarge, message),
         (Some("42501"), _) => Error::new(
             ErrorKind::Forbidden,

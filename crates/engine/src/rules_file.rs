@@ -5,12 +5,13 @@ use std::io::Read;
 use std::path::Path;
 
 use backroom_model::{
-    ActivityRule, Error, JobSchedulerRule, ListenerRule, QueueProcessorRule, Result, RuleKind, Rules,
-    SettingRule,
+    ActivityRule, CalendarRule, CaseTypeRule, Error, JobSchedulerRule, ListenerRule, QueueProcessorRule,
+    Result, RuleKind, Rules, SettingRule, SlaRule,
 };
 use serde::Deserialize;
 use toml::Spanned;
 
+use crate::store::case_rules::{check_calendar, check_case_type, check_sla, check_together};
 use crate::store::listener_rules::check_listener;
 use crate::store::rules::{
     check_activity, check_job_scheduler, check_queue_processor, check_setting, suggestion,
@@ -27,6 +28,9 @@ struct File {
     queue_processor: BTreeMap<Spanned<String>, QueueProcessorRule>,
     job_scheduler: BTreeMap<Spanned<String>, JobSchedulerRule>,
     listener: BTreeMap<Spanned<String>, ListenerRule>,
+    calendar: BTreeMap<Spanned<String>, CalendarRule>,
+    sla: BTreeMap<Spanned<String>, SlaRule>,
+    case_type: BTreeMap<Spanned<String>, CaseTypeRule>,
 }
 
 /// Reads rules files into one set, in which each rule may be declared once.
@@ -83,35 +87,79 @@ fn add(rules: &mut Rules, text: &str, source: &str) -> Result<()> {
         return Err(Error::invalid("files that are applied together must have the same rule_set").at(source));
     }
     rules.rule_set = file.rule_set;
-    merge(&mut rules.setting, file.setting, RuleKind::Setting, check_setting, place)?;
-    merge(&mut rules.activity, file.activity, RuleKind::Activity, check_activity, place)?;
-    merge(&mut rules.job_scheduler, file.job_scheduler, RuleKind::JobScheduler, check_job_scheduler, place)?;
-    merge(&mut rules.listener, file.listener, RuleKind::Listener, check_listener, place)?;
-    merge(
+    let mut places = Places { text, place: &place, offsets: BTreeMap::new() };
+    places.merge(&mut rules.setting, file.setting, RuleKind::Setting, check_setting)?;
+    places.merge(&mut rules.activity, file.activity, RuleKind::Activity, check_activity)?;
+    places.merge(
+        &mut rules.job_scheduler,
+        file.job_scheduler,
+        RuleKind::JobScheduler,
+        check_job_scheduler,
+    )?;
+    places.merge(&mut rules.listener, file.listener, RuleKind::Listener, check_listener)?;
+    places.merge(
         &mut rules.queue_processor,
         file.queue_processor,
         RuleKind::QueueProcessor,
         check_queue_processor,
-        place,
-    )
+    )?;
+    places.merge(&mut rules.calendar, file.calendar, RuleKind::Calendar, check_calendar)?;
+    places.merge(&mut rules.sla, file.sla, RuleKind::Sla, check_sla)?;
+    places.merge(&mut rules.case_type, file.case_type, RuleKind::CaseType, check_case_type)?;
+    check_together(&rules.case_type, &rules.sla, &rules.calendar)
+        .map_err(|(rule, error)| places.locate(&rule, error))
 }
 
-fn merge<Rule>(
-    rules: &mut BTreeMap<String, Rule>,
-    declared: BTreeMap<Spanned<String>, Rule>,
-    kind: RuleKind,
-    check: fn(&str, &Rule) -> Result<()>,
-    place: impl Fn(usize) -> String,
-) -> Result<()> {
-    for (name, rule) in declared {
-        let (offset, name) = (name.span().start, name.into_inner());
-        check(&name, &rule).map_err(|error| error.at(place(offset)))?;
-        if rules.insert(name.clone(), rule).is_some() {
-            let message = format!("{kind} \"{name}\" is also in an earlier file: keep one of them");
-            return Err(Error::invalid(message).at(place(offset)));
+/// Where each rule of one file starts.
+struct Places<'a> {
+    text: &'a str,
+    place: &'a dyn Fn(usize) -> String,
+    offsets: BTreeMap<(RuleKind, String), usize>,
+}
+
+impl Places<'_> {
+    fn merge<Rule>(
+        &mut self,
+        rules: &mut BTreeMap<String, Rule>,
+        declared: BTreeMap<Spanned<String>, Rule>,
+        kind: RuleKind,
+        check: fn(&str, &Rule) -> Result<()>,
+    ) -> Result<()> {
+        for (name, rule) in declared {
+            let (offset, id) = (name.span().start, (kind, name.into_inner()));
+            self.offsets.insert(id.clone(), offset);
+            check(&id.1, &rule).map_err(|error| self.locate(&id, error))?;
+            if rules.insert(id.1.clone(), rule).is_some() {
+                let message = format!("{kind} \"{}\" is also in an earlier file: keep one of them", id.1);
+                return Err(Error::invalid(message).at((self.place)(offset)));
+            }
         }
+        Ok(())
     }
-    Ok(())
+
+    /// A rule can be long, so this follows the values that the message quotes, each from the one before.
+    fn locate(&self, rule: &(RuleKind, String), error: Error) -> Error {
+        let Some(start) = self.offsets.get(rule).copied() else { return error };
+        let end = self
+            .offsets
+            .values()
+            .copied()
+            .filter(|next| *next > start && rule.0 != RuleKind::CaseType)
+            .min()
+            .unwrap_or(self.text.len());
+        let cause = error.message.split(" Did you mean").next().unwrap_or_default();
+        let follow = |from: usize, value: &str| {
+            let written = [("= ", '"'), ("= ", '\''), ("=", '"'), ("=", '\'')]
+                .map(|(sign, quote)| format!("{sign}{quote}{value}{quote}"));
+            from + written
+                .iter()
+                .filter_map(|written| self.text.get(from..end)?.find(written))
+                .min()
+                .unwrap_or(0)
+        };
+        let offset = cause.split('"').skip(3).step_by(2).fold(start, follow);
+        error.at((self.place)(offset))
+    }
 }
 
 /// The key whose value starts at `offset`. The value is never quoted, as it might be a secret.

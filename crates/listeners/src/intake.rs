@@ -79,13 +79,12 @@ impl Intake {
     /// Whether the processor is near enough to be given more. If not, the status says so.
     pub async fn has_room(&mut self) -> Result<bool> {
         if self.room.0 <= 0 || self.room.1 <= Instant::now() {
-            let processor = self.rule.queue_processor.clone();
+            let processor = self.rule.processor().to_owned();
             let backlog =
                 self.call(async move |connection| intake::backlog(connection, &processor).await).await?;
             self.room = (i64::from(self.rule.max_backlog) - backlog, Instant::now() + ROOM_PERIOD);
             if self.room.0 <= 0 {
-                let (processor, waiting) =
-                    (&self.rule.queue_processor, counted(backlog.unsigned_abs(), "item"));
+                let (processor, waiting) = (self.rule.processor(), counted(backlog.unsigned_abs(), "item"));
                 self.say(
                     ListenerNodeState::Waiting,
                     &format!(

@@ -12,6 +12,8 @@ pub enum ErrorKind {
     NotFound,
     Conflict,
     TooLarge,
+    /// Other work holds what it needs, for now.
+    Locked,
     Unavailable,
     Internal,
 }
@@ -25,6 +27,7 @@ impl ErrorKind {
             Self::NotFound => 404,
             Self::Conflict => 409,
             Self::TooLarge => 413,
+            Self::Locked => 423,
             Self::Internal => 500,
             Self::Unavailable => 503,
         }
@@ -32,7 +35,7 @@ impl ErrorKind {
 
     /// 2 means that the input must change, and 1 that the same command may work later.
     pub fn exit_code(self) -> u8 {
-        if self.status() < 500 { 2 } else { 1 }
+        if self.status() < 500 && self != Self::Locked { 2 } else { 1 }
     }
 }
 

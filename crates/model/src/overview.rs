@@ -19,6 +19,9 @@ pub struct Overview {
     pub listeners: u64,
     /// Those that are failing, have no node, or have something set aside.
     pub troubled_listeners: u64,
+    pub open_cases: u64,
+    /// The clocks of service levels that are past their deadlines.
+    pub late_clocks: u64,
     pub nodes: u64,
     pub running_traces: u64,
 }

@@ -61,6 +61,17 @@ impl FromStr for Search {
     }
 }
 
+impl Search {
+    /// The SQL/JSON paths that a case's data must all match, if it has nothing but comparisons.
+    pub fn conditions(self) -> Result<Vec<String>> {
+        let path = |term| if let Term::Payload(path) = term { Some(path) } else { None };
+        let paths: Option<Vec<String>> = self.terms.into_iter().map(path).collect();
+        paths.filter(|paths| !paths.is_empty()).ok_or_else(|| {
+            Error::invalid("a condition is comparisons, as in total > 1000 and customer.country = DE")
+        })
+    }
+}
+
 fn term(rest: &mut &str) -> Result<Term> {
     let (name, after) = rest.split_once(':').unwrap_or_default();
     if let name @ ("id" | "key" | "error" | "is") = name.to_lowercase().as_str() {

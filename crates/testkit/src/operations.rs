@@ -31,6 +31,7 @@ const fn case(name: &'static str, (roles, is_audited): Access, request: &'static
 const PROCESSOR: &str = r#"{"processor": "p"}"#;
 const SCHEDULER: &str = r#"{"scheduler": "j"}"#;
 const LISTENER: &str = r#"{"listener": "l"}"#;
+const CASE: &str = r#"{"id": "C-1000"}"#;
 const FIRST: &str = r#"{"id": 1}"#;
 const NO_ITEMS: &str = r#"{"processor": "p", "ids": []}"#;
 const BULK: &str = r#"{"action": "requeue", "processor": "p", "state": "broken", "filter": {"key": "none"}}"#;
@@ -138,6 +139,26 @@ pub const CASES: &[Case] = &[
     case("mend-set-aside", OPERATE, r#"{"listener": "l", "id": 1, "text": "private"}"#),
     case("remove-set-aside", OPERATE, r#"{"listener": "l", "filter": {"id": 2}}"#),
     case("drop-listener", ADMINISTER, r#"{"listener": "m"}"#),
+    case("list-case-types", READ, "{}"),
+    case("list-cases", READ, "{}"),
+    case("get-case", READ, CASE),
+    case("list-case-history", READ, CASE),
+    case("create-case", QUEUE, r#"{"type": "c", "data": {"a": "private"}}"#),
+    case("update-case", OPERATE, r#"{"id": "C-1000", "data": {"a": "private"}, "note": "private"}"#),
+    case("advance-case", OPERATE, CASE),
+    case("approve-case", OPERATE, CASE),
+    case("reject-case", OPERATE, CASE),
+    case("reassign-case", OPERATE, r#"{"id": "C-1000", "step": "Decide", "user": "u"}"#),
+    case("send-case-back", OPERATE, r#"{"id": "C-1000", "stage": "S"}"#),
+    case("resolve-case", OPERATE, CASE),
+    case("attach-to-case", OPERATE, r#"{"id": "C-1000", "name": "a", "base64": "privateA"}"#),
+    case("list-worklists", READ, "{}"),
+    case("list-work", READ, r#"{"holder": "workbasket:w"}"#),
+    case("list-notices", READ, r#"{"holder": "user:u"}"#),
+    case("take-next-work", OPERATE, r#"{"user": "u"}"#),
+    case("list-service-levels", READ, "{}"),
+    case("list-clocks", READ, "{}"),
+    case("get-attainment", READ, "{}"),
     case("create-token", ADMINISTER, r#"{"name": "t", "role": "producer"}"#),
     case("list-tokens", INSPECT, "{}"),
     case("revoke-token", ADMINISTER, r#"{"name": "t"}"#),
@@ -155,6 +176,8 @@ pub async fn fixture() -> TestDatabase {
         [queue_processor.q]\nactivity = 'a'
         [listener.l]\ndirectory = '/none'\nqueue_processor = 'p'
         [listener.m]\ndirectory = '/none'\nqueue_processor = 'p'
+        [[case_type.c.stage]]\nname = 'S'
+        flows = [{ steps = [{ assignment = 'Do', workbasket = 'w' }] }, { steps = [{ approval = 'Decide', workbasket = 'w' }] }]
         [job_scheduler.j]\nactivity = 'a'\nschedule.every = '1h'\nnode_type = 'Far'
         [job_scheduler.k]\nactivity = 'a'\nschedule.every = '1h'";
     let db = TestDatabase::with_sql("select 1", rules).await;
@@ -191,6 +214,10 @@ impl Case {
             "cancel-runs" => {
                 "insert into backroom.runs (scheduler_id, due_at, target, status)
                  select id, now(), '', 'waiting' from backroom.schedulers where name = 'j'"
+            }
+            _ if self.request.contains("C-1000") => {
+                "delete from backroom.case_steps; delete from backroom.case_records;
+                 select setval('backroom.case_records_number_seq', 999), backroom.insert_case('c', '{}', null, 'cli:test', false)"
             }
             "undo-bulk-action" => "update backroom.bulk_actions set is_undone = false",
             "remove-alert-channel" => {

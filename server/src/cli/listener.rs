@@ -1,10 +1,9 @@
 //! `backroom listener`.
 
-use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use backroom_model::operations::*;
 use backroom_model::{ChartRange, Error, ListenerRule};
 use base64::Engine;
@@ -14,7 +13,7 @@ use serde_json::Value;
 
 use super::client::Client;
 use super::output::{Listing, plain, say, say_json, time};
-use super::rules::{Note, assignment, typed};
+use super::rules::{Note, assignment, read_file, typed};
 
 #[derive(Subcommand)]
 pub enum Verb {
@@ -220,7 +219,7 @@ pub async fn run(verb: Verb, client: &Client) -> Result<()> {
         Verb::Preview { listener, file } => {
             let (file_name, base64) = (
                 file.file_name().map(|name| name.display().to_string()),
-                Some(BASE64_STANDARD.encode(read(&file)?)),
+                Some(BASE64_STANDARD.encode(read_file(&file)?)),
             );
             let preview = client.call(PreviewFile { listener, file_name, base64, text: None }).await?;
             say_json(&preview)?;
@@ -286,7 +285,7 @@ pub async fn run(verb: Verb, client: &Client) -> Result<()> {
         }
         Verb::Download { listener, id } => client.download(DownloadSetAside { listener, id }).await,
         Verb::Mend { listener, id, file } => {
-            let text = backroom_records::text_of(&ListenerRule::default(), &read(&file)?)
+            let text = backroom_records::text_of(&ListenerRule::default(), &read_file(&file)?)
                 .ok_or_else(|| Error::invalid("the mended file must be text"))?;
             client.change(MendSetAside { listener, id, text }).await
         }
@@ -307,13 +306,6 @@ fn line(number: Option<u64>) -> String {
 fn from_here((key, value): (String, Value)) -> (String, Value) {
     let whole = value.as_str().filter(|_| key == "directory").and_then(|path| std::path::absolute(path).ok());
     (key, whole.map_or(value, |path| path.to_string_lossy().into()))
-}
-
-/// No more than shows that it is past any limit.
-fn read(path: &Path) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    let read = std::fs::File::open(path).and_then(|file| file.take(17 << 20).read_to_end(&mut bytes));
-    read.map(|_| bytes).with_context(|| format!("cannot read {}", path.display()))
 }
 
 async fn test(client: &Client, listener: String) -> Result<()> {

@@ -3,6 +3,7 @@
 mod access;
 mod alert;
 mod bulk_action;
+mod case;
 mod client;
 mod enqueue;
 mod items;
@@ -102,6 +103,9 @@ enum Command {
     /// See and operate listeners, and mend what they have set aside
     #[command(subcommand)]
     Listener(listener::Verb),
+    /// Create, find and work on cases
+    #[command(subcommand)]
+    Case(case::Verb),
     /// Write an attachment to standard output
     Attachment { id: i64 },
     /// Manage API tokens
@@ -170,6 +174,7 @@ pub async fn run(Arguments { demo, command }: Arguments) -> Result<ExitCode> {
         Command::Attachment { id } => {
             Client::open(&location).await?.download(DownloadAttachment { id, cursor: None }).await?
         }
+        Command::Case(verb) => case::run(verb, &Client::open(&location).await?).await?,
         Command::Token(verb) => access::token(verb, &Client::open(&location).await?).await?,
         Command::User(verb) => access::user(verb, &Client::open(&location).await?).await?,
         Command::Audit { search, listing } => {

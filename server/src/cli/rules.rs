@@ -1,5 +1,7 @@
 //! `backroom setting` and `backroom activities`, and the options that all kinds of rule take.
 
+use std::io::Read;
+
 use anyhow::Result;
 use backroom_model::operations::{ListActivities, ListSettings, ResetSetting, SetSetting};
 use backroom_model::{Error, Span};
@@ -47,6 +49,13 @@ pub fn value(text: &str) -> Value {
 pub fn assignment(text: &str) -> Result<(String, Value), Error> {
     let (key, given) = text.split_once('=').ok_or_else(|| Error::invalid("write it as KEY=VALUE"))?;
     Ok((key.trim().to_owned(), value(given)))
+}
+
+/// It reads no more than shows that a file is past any limit.
+pub fn read_file(path: &std::path::Path) -> Result<Vec<u8>, Error> {
+    let mut bytes = Vec::new();
+    let read = std::fs::File::open(path).and_then(|file| file.take(64 << 20).read_to_end(&mut bytes));
+    read.map(|_| bytes).map_err(|cause| Error::invalid(format!("cannot read {}: {cause}", path.display())))
 }
 
 pub fn typed<T: DeserializeOwned>(value: Value) -> Result<T, Error> {

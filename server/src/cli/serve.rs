@@ -76,7 +76,7 @@ pub async fn run(options: Options, location: &Location, is_demo: bool) -> Result
         demo = Some(prepared);
     }
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let node = listeners.add_to(node).start().await?;
+    let node = backroom_cases::add_to(listeners.add_to(node)).start().await?;
 
     let (shutdown, base_path) = (CancellationToken::new(), options.base_path.unwrap_or_default());
     let url = format!("http://{}{base_path}", reachable(listener.local_addr()?));

@@ -119,7 +119,8 @@ pub async fn router(mut site: Site) -> Result<Router> {
         site = site.layer(SetResponseHeaderLayer::if_not_present(name, HeaderValue::from_static(value)));
     }
     // Unoptimised, compressing the wasm takes longer than sending it.
-    Ok(site.layer(CompressionLayer::new().gzip(!cfg!(debug_assertions))))
+    let compresses = !cfg!(debug_assertions);
+    Ok(site.layer(CompressionLayer::new().gzip(compresses).br(compresses)))
 }
 
 async fn readiness(State(web): Shared) -> (StatusCode, &'static str) {

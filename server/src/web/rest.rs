@@ -11,7 +11,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get, post};
 use axum::{Json, Router};
 use backroom_admin::Input;
-use backroom_model::operations::{About, Enqueue, Method, Operation};
+use backroom_model::operations::{About, CreateCase, Enqueue, Method, Operation};
 use backroom_model::{Actor, Error, ErrorKind, Payload};
 use serde::de::DeserializeOwned;
 
@@ -124,7 +124,8 @@ async fn change(about: About, State(web): Shared, call: Call, body: Body) -> Res
     }
     let request = Payload::new(&request)?;
     let answer = web.site.admin.call_named(&call.actor, about.name, Input::Json(request.as_str())).await?;
-    Ok(Json(answer.reply).into_response())
+    let status = if about.name == CreateCase::ABOUT.name { StatusCode::CREATED } else { StatusCode::OK };
+    Ok((status, Json(answer.reply)).into_response())
 }
 
 /// Its body is not an object of fields, but an item or an array of them.

@@ -123,7 +123,8 @@ async fn bad_rules_or_a_port_in_use_change_nothing() {
         "which does not exist",
     );
     assert_eq!(
-        db.count("backroom.rules where name <> 'standard'").await + db.count("backroom.audit").await,
+        db.count("backroom.rules where name <> 'standard' and rule_set is distinct from 'backroom'").await
+            + db.count("backroom.audit").await,
         0
     );
 }

@@ -174,6 +174,7 @@ fn origin(origin: &str) -> AnyView {
             let name = rest.split('/').next().unwrap_or_default();
             link(&paths::listener(name), format!("The listener {name}"))
         }
+        (_, Some(("case", id))) => link(&paths::case(id), format!("The case {id}")),
         (_, Some(("role", rest))) => plain(format!("SQL, as {}", rest.replacen('/', ", from ", 1))),
         (None, Some(("cli", user))) => plain(format!("The command line, as {user}")),
         (None, Some((kind @ ("user" | "token"), name))) => plain(format!("The {kind} {name}")),

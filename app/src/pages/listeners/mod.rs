@@ -59,7 +59,10 @@ fn summary(listener: Listener) -> AnyView {
         ["description", "queue_processor", "node_type"].map(|key| shown(&listener.rule[key]));
     let mut about = vec![
         ("Reads", plain(&listener.source)),
-        ("Queues to", link(&paths::processor(&processor), &processor)),
+        match listener.rule["case_type"].as_str() {
+            Some(kind) => ("Opens cases of", link(&paths::with(paths::CASES, &[("type", kind)]), kind)),
+            None => ("Queues to", link(&paths::processor(&processor), &processor)),
+        },
         ("Last arrival", maybe_time(listener.last_arrival_at)),
         ("Arrivals", plain(thousands(listener.arrivals))),
         ("Items", plain(thousands(listener.items))),

@@ -2,40 +2,19 @@
 
 use backroom_model::operations::PreviewFile;
 use backroom_model::text::{counted, thousands};
-use backroom_model::{Error, FilePreview, PreviewedRecord};
+use backroom_model::{FilePreview, PreviewedRecord};
 use leptos::prelude::*;
-use wasm_bindgen::JsCast;
-use wasm_bindgen::closure::Closure;
-use web_sys::{FileReader, HtmlInputElement};
 
 use crate::address::Address;
 use crate::load::load;
-use crate::visit::{Console, sentence};
+use crate::visit::sentence;
 use crate::widgets::*;
 
-const LARGEST_SAMPLE: f64 = (4 << 20) as f64;
-
 pub(super) fn preview(name: StoredValue<String>) -> AnyView {
-    let (address, console) = (Address::get(), Console::get());
+    let address = Address::get();
     // A file's name and its bytes in base64, which are too many for the address.
     let chosen = RwSignal::new(None::<(String, String)>);
     Effect::watch(move || address.query.track(), move |_, _, _| chosen.set(None), false);
-    let choose = move |event: web_sys::Event| {
-        let file = event_target::<HtmlInputElement>(&event).files().and_then(|files| files.get(0));
-        let Some((file, reader)) = file.zip(FileReader::new().ok()) else { return };
-        if file.size() > LARGEST_SAMPLE {
-            return console
-                .notice
-                .set(Some(Error::invalid("a sample may have 4 MiB: take the start of the file").into()));
-        }
-        let (own, file_name) = (reader.clone(), file.name());
-        let loaded = Closure::once_into_js(move || {
-            let url = own.result().ok().and_then(|url| url.as_string()).unwrap_or_default();
-            chosen.try_set(Some((file_name, url.split_once(',').unwrap_or_default().1.to_owned())));
-        });
-        reader.set_onload(Some(loaded.unchecked_ref()));
-        let _ = reader.read_as_data_url(&file);
-    };
     let result = changing(move || {
         let (file_name, base64, text) = match (chosen.get(), address.field("sample")) {
             (Some((file_name, bytes)), _) => (Some(file_name), Some(bytes), None),
@@ -46,7 +25,7 @@ pub(super) fn preview(name: StoredValue<String>) -> AnyView {
         untrack(|| load(move || request.clone(), 0, records))
     });
     let form = view! {
-        <div class="field" hidden=move || !console.is_hydrated.get()><label><span>"Sample file"</span><input type="file" on:change=choose /></label></div>
+        {file_field("Sample file", 4, chosen)}
         <QueryForm class="stack">
             {field("Or its first lines", "sample").value(untrack(|| address.text("sample"))).text_area()}
             {group("fields", vec![field("Its name", "file").value(untrack(|| address.text("file"))).example("orders.csv").hint("The extension gives the format").input()])}

@@ -37,6 +37,7 @@ const QUEUEING: Section = (
     "Queueing",
     &[
         ("queue_processor", "", "Where its items go", &[]),
+        ("case_type", ":optional", "Or the type of case that each opens", &[]),
         ("max_backlog", ":value", "It pauses while this many wait", &[]),
         ("expect_every", ":optional", "A longer silence raises an alert", &[]),
         NODE_TYPE,

@@ -105,6 +105,20 @@ impl Attempt {
         &mut self.leavings.begun.insert(begun).transaction
     }
 
+    /// Takes a lock in its transaction, with Backroom's own rights, and then `takes_role` if it has one.
+    pub(crate) async fn hold(&mut self, subject: &str, takes_role: bool) -> sqlx::Result<()> {
+        let (resources, role) = (self.resources.clone(), self.access_group.clone().filter(|_| takes_role));
+        let connection = self.begin(None).await;
+        let statements = async {
+            sqlx::query("select backroom.hold($1)").bind(subject).execute(&mut *connection).await?;
+            if let Some(role) = role {
+                sqlx::query("select set_config('role', $1, true)").bind(&*role).execute(connection).await?;
+            }
+            Ok(())
+        };
+        resources.in_time(statements).await
+    }
+
     /// Adds a line to the item's log, which keeps the last 100 of each attempt.
     pub fn log(&mut self, line: impl AsRef<str>) {
         self.shared_log().push(line.as_ref());

@@ -49,8 +49,9 @@ fn failure(error: &(dyn Error + 'static)) -> Failure {
         std::iter::successors(Some(error), |&error| error.source()).find_map(|error| error.downcast_ref())
     }
     let later = find::<ComeBackLater>(error);
+    let is_locked = find::<crate::Error>(error).is_some_and(|error| error.kind == crate::ErrorKind::Locked);
     let verdict = match find::<io::Error>(error).map(io::Error::kind) {
-        _ if later.is_some() => Verdict::Later,
+        _ if later.is_some() || is_locked => Verdict::Later,
         _ if find::<FailedForGood>(error).is_some() => Verdict::ForGood,
         Some(ConnectionRefused | HostUnreachable | NetworkUnreachable) => Verdict::Unreachable,
         _ => Verdict::Failed,
@@ -59,7 +60,9 @@ fn failure(error: &(dyn Error + 'static)) -> Failure {
     Failure {
         verdict,
         sqlstate,
-        retry_after: later.map(|later| later.after),
+        retry_after: later
+            .map(|later| later.after)
+            .or(is_locked.then_some(std::time::Duration::from_millis(500))),
         ..Failure::new(with_causes(error))
     }
 }

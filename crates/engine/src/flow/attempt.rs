@@ -8,8 +8,9 @@ use sqlx::PgConnection;
 use super::jobs::Outcome;
 use super::{Done, Flow, Item, Plan, State, Ticket, Unwanted};
 use crate::activity::{Activity, Attempt, Failure, Fence, Success};
+use crate::database::sqlstate;
 use crate::store::outcomes;
-use crate::watch::Timeline;
+use crate::watch::{Timeline, step};
 
 /// Deleting the items' rows is the fence.
 struct Deleted<'a>(&'a Flow, &'a [Done]);
@@ -43,8 +44,16 @@ pub(super) async fn attempt(
     if let Some(rate) = plan.rule.rate_limit {
         tokio::time::sleep_until(flow.update(|state| state.limits.spaced(rate.interval())).into()).await;
     }
+    if let Some(subject) = &first.holds {
+        step(timeline, || format!("Lock of {subject}"));
+        match Box::pin(attempt.hold(subject, !activity.is_sql())).await {
+            Err(cause) if sqlstate(&cause).is_some() => return Ok(Err(cause.into())),
+            held => held?,
+        }
+    }
     // The lease may have ended during a wait, or the processor been switched off.
-    let has_waited = activity.is_sql() || plan.lock.is_some() || plan.rule.rate_limit.is_some();
+    let has_waited =
+        activity.is_sql() || first.holds.is_some() || plan.lock.is_some() || plan.rule.rate_limit.is_some();
     if has_waited && !flow.look(State::may_start) {
         return Ok(Ok(Outcome::Unknown));
     }

@@ -46,6 +46,8 @@ pub(crate) struct Item {
     pub key_is_blocked: bool,
     pub access_group: Option<Arc<str>>,
     pub activity: Option<Arc<str>>,
+    /// The case whose lock its attempts hold.
+    pub holds: Option<Arc<str>>,
     /// This node lacks its activity, and another has it.
     pub is_for_a_peer: bool,
     /// The seconds for which it had been ready, and when that was.

@@ -116,7 +116,8 @@ impl State {
         let items = match turn {
             Some(_) => Vec::from_iter(self.buffer.take_suspect()),
             None => self.buffer.take(if shares { self.sharing.most } else { 1 }, closed, |item| {
-                let is_ordinary = item.payload.is_some() && item.access_group.is_none();
+                let is_ordinary =
+                    item.payload.is_some() && item.access_group.is_none() && item.holds.is_none();
                 is_ordinary
                     && item.attempts + item.unfinished == 0
                     && !self.run_alone.contains(&item.ticket.id)

@@ -12,6 +12,7 @@ use sha2::{Digest, Sha256};
 use sqlx::PgConnection;
 use sqlx::types::Json;
 
+use super::case_rules::{self, check_calendar, check_case_type, check_sla};
 use super::listener_rules::{check_listener, check_mailboxes};
 use super::rules::{
     self, check_activity, check_job_scheduler, check_queue_processor, check_setting, suggestion,
@@ -78,6 +79,12 @@ fn checked(rules: &Rules) -> Result<ByName<Keys>> {
         Ok(())
     }
     rules.rule_set.as_deref().map_or(Ok(()), check_name)?;
+    if rules.rule_set.as_deref() == Some(Rules::OWN_SET) {
+        return Err(Error::invalid(format!(
+            "the rule set \"{}\" has the built-in rules: choose another name",
+            Rules::OWN_SET
+        )));
+    }
     if let Some(name) = rules.clone().take_commands().keys().next() {
         return Err(Error::invalid(format!(
             "activity \"{name}\" is a command, which only a rules file on a node can define"
@@ -89,6 +96,23 @@ fn checked(rules: &Rules) -> Result<ByName<Keys>> {
     add(&mut all, RuleKind::QueueProcessor, &rules.queue_processor, check_queue_processor)?;
     add(&mut all, RuleKind::JobScheduler, &rules.job_scheduler, check_job_scheduler)?;
     add(&mut all, RuleKind::Listener, &rules.listener, check_listener)?;
+    add(&mut all, RuleKind::Calendar, &rules.calendar, check_calendar)?;
+    add(&mut all, RuleKind::Sla, &rules.sla, check_sla)?;
+    add(&mut all, RuleKind::CaseType, &rules.case_type, check_case_type)?;
+    for (name, rule) in &rules.case_type {
+        all.entry((RuleKind::CaseType, name.clone()))
+            .or_default()
+            .insert("prefix".to_owned(), case_rules::prefix_of(name, rule).into());
+        if let Some(listener) = case_rules::listener_of(name, rule) {
+            // An export has both.
+            if rules.listener.get(name).is_some_and(|declared| *declared != listener) {
+                return Err(Error::invalid(format!(
+                    "the mailbox of case type \"{name}\" is the listener of that name, and another is declared"
+                )));
+            }
+            add(&mut all, RuleKind::Listener, &[(name.clone(), listener)].into(), check_listener)?;
+        }
+    }
     for (name, rule) in &rules.job_scheduler {
         // In one spelling, so that another spelling is no change of schedule.
         let schedule = json!(Timetable::new(&rule.schedule)?.schedule());
@@ -171,14 +195,33 @@ fn differences(old: &Stored, declared: &Keys) -> Vec<KeyChange> {
 }
 
 /// The other rules that a rule names.
-fn references(rule: &Keys) -> impl Iterator<Item = (RuleKind, &str)> {
+fn references(kind: RuleKind, rule: &Keys) -> Result<Vec<(RuleKind, String)>> {
     let keys = [
         ("activity", RuleKind::Activity),
         ("before_file", RuleKind::Activity),
         ("after_file", RuleKind::Activity),
         ("queue_processor", RuleKind::QueueProcessor),
+        ("case_type", RuleKind::CaseType),
     ];
-    keys.into_iter().filter_map(|(key, kind)| Some((kind, rule.get(key)?.as_str()?)))
+    Ok(match kind {
+        RuleKind::CaseType => case_rules::references_of_type(&typed(rule)?),
+        RuleKind::Sla => case_rules::references_of_sla(&typed(rule)?),
+        _ => keys
+            .into_iter()
+            .filter_map(|(key, kind)| Some((kind, rule.get(key)?.as_str()?.to_owned())))
+            .collect(),
+    })
+}
+
+fn typed<Rule: DeserializeOwned>(keys: &Keys) -> Result<Rule> {
+    Rule::deserialize(keys).map_err(Error::internal)
+}
+
+fn all_of<Rule: DeserializeOwned>(
+    kind: RuleKind,
+    rules: &BTreeMap<&(RuleKind, String), &Keys>,
+) -> Result<BTreeMap<String, Rule>> {
+    rules.iter().filter(|(id, _)| id.0 == kind).map(|(id, keys)| Ok((id.1.clone(), typed(keys)?))).collect()
 }
 
 /// Every rule that is left must name only rules that are left.
@@ -190,15 +233,18 @@ fn check_references(given: &ByName<Keys>, stored: &ByName<Stored>, changes: &[Ru
     }
     for ((kind, name), rule) in &left {
         if let Some((other, named)) =
-            references(rule).find(|(other, named)| !left.contains_key(&(*other, (*named).to_owned())))
+            references(*kind, rule)?.into_iter().find(|named| !left.contains_key(named))
         {
             let known = left.keys().filter(|id| id.0 == other).map(|id| &*id.1);
-            let cure = suggestion(named, known, 0.8)
+            let cure = suggestion(&named, known, 0.8)
                 .unwrap_or_else(|| format!(" Declare it as [{}.\"{named}\"].", other.as_str()));
             let cause = format!("{kind} \"{name}\" names the {other} \"{named}\", which does not exist.");
             return Err(Error::invalid(cause + &cure));
         }
     }
+    let (types, slas) = (all_of(RuleKind::CaseType, &left)?, all_of(RuleKind::Sla, &left)?);
+    case_rules::check_together(&types, &slas, &all_of(RuleKind::Calendar, &left)?)
+        .map_err(|(_, error)| error)?;
     let in_force = |(id, declared): (&&(RuleKind, String), &&Keys)| {
         let overrides = stored.get(id).into_iter().flat_map(|rule| &rule.r#override);
         (

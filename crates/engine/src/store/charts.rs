@@ -69,6 +69,25 @@ impl Periods {
         (seconds >= 8.0).then(|| count as f64 / seconds)
     }
 
+    /// A line for each of the `names`, which sums that column of the stored periods.
+    pub fn sums<const LINES: usize>(
+        &self,
+        names: [&str; LINES],
+        stored: &[(DateTime<Utc>, [i64; LINES])],
+    ) -> Vec<Series> {
+        let line = |(column, name): (usize, &str)| {
+            let mut values = vec![0.0; self.count];
+            for (period, counts) in stored {
+                values
+                    .get_mut(self.index_of(*period))
+                    .into_iter()
+                    .for_each(|sum| *sum += counts[column] as f64);
+            }
+            Series { name: name.to_owned(), values: values.into_iter().map(Some).collect() }
+        };
+        names.into_iter().enumerate().map(line).collect()
+    }
+
     /// Adds what operators did to the rule in that time.
     pub async fn chart(
         &self,

@@ -39,8 +39,8 @@ fn check_keys(rule: &ListenerRule) -> Result<()> {
     }
     check_name(&rule.node_type)?;
     let is_standard = rule.queue_processor == QueueProcessorRule::STANDARD;
-    let problem = if rule.queue_processor.is_empty() {
-        Some("it needs a queue_processor = \"NAME\"")
+    let problem = if rule.queue_processor.is_empty() == rule.case_type.is_none() {
+        Some("it needs exactly one of queue_processor = \"NAME\" and case_type = \"NAME\"")
     } else if is_standard != rule.activity.is_some() {
         Some("activity goes with queue_processor = \"standard\", and that needs one")
     } else if rule.expect_every.is_some_and(|span| span.0.is_zero() || span.0.subsec_nanos() > 0) {
@@ -133,7 +133,10 @@ pub(super) async fn check_in_force(connection: &mut PgConnection, name: &str) ->
     if let Some((_, rule)) = all.iter().find(|listener| listener.0 == name) {
         let rule = ListenerRule::deserialize(rule).map_err(Error::internal)?;
         check_listener(name, &rule)?;
-        rules::check_exists(connection, RuleKind::QueueProcessor, &rule.queue_processor).await?;
+        let (kind, target) = rule
+            .case_type
+            .map_or((RuleKind::QueueProcessor, rule.queue_processor), |name| (RuleKind::CaseType, name));
+        rules::check_exists(connection, kind, &target).await?;
     }
     check_mailboxes(all.into_iter())
 }

@@ -6,6 +6,8 @@ pub mod alerts;
 pub mod apply;
 pub mod attachments;
 pub mod bulk;
+mod case_loops;
+pub(crate) mod case_rules;
 pub mod causes;
 pub mod charts;
 pub mod data_flows;

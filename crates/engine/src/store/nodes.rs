@@ -58,28 +58,36 @@ pub(super) fn unknown() -> Error {
 
 pub async fn overview(connection: &mut PgConnection) -> Result<Overview> {
     let query = sqlx::query_as(
-        "select (select count(*) from backroom.nodes where expires_at > now()),
-             (select count(*) from backroom.traces where ended_by is null and ends_at > now()),
-             (select count(*) from backroom.schedulers where not dropped),
-             (select count(*) from backroom.schedulers where failures > 0 and schedule is not null),
-             listeners, troubled,
+        "select array[
+                 (select count(*) from backroom.nodes where expires_at > now()),
+                 (select count(*) from backroom.traces where ended_by is null and ends_at > now()),
+                 (select count(*) from backroom.schedulers where not dropped),
+                 (select count(*) from backroom.schedulers where failures > 0 and schedule is not null),
+                 listeners, troubled, open_cases, late_clocks
+             ],
              to_json(array(
                  select shown from backroom.shown_bulk_actions where ended_at is null or ended_at > now() - interval '10 minutes'
                  order by ended_at is not null, id desc limit 20
              ))
          from (
              select count(*), count(*) filter (where state in ('failing', 'no_node') or set_aside > 0) from backroom.listener_states
-         ) counted (listeners, troubled)",
+         ) counted (listeners, troubled), (
+             select coalesce(sum(count) filter (where kind = 'case'), 0)::bigint, coalesce(sum(count) filter (where kind = 'clock'), 0)::bigint
+             from backroom.current_tallies where kind in ('case', 'clock') and part in ('open', 'late')
+         ) tallied (open_cases, late_clocks)",
     );
-    let (nodes, traces, schedulers, failing, listeners, troubled, Json(bulk_actions)): (
-        i64,
-        i64,
-        i64,
-        i64,
-        i64,
-        i64,
-        Json<Vec<BulkAction>>,
-    ) = query.fetch_one(&mut *connection).await.map_err(explain)?;
+    let (counts, Json(bulk_actions)): ([i64; 8], Json<Vec<BulkAction>>) =
+        query.fetch_one(&mut *connection).await.map_err(explain)?;
+    let [
+        nodes,
+        running_traces,
+        job_schedulers,
+        failing_schedulers,
+        listeners,
+        troubled_listeners,
+        open_cases,
+        late_clocks,
+    ] = counts.map(i64::unsigned_abs);
     let (alerts, open_alerts) = alerts::gravest(connection, 100).await.map_err(explain)?;
     let queue_processors =
         processors::list(connection, &ListQueueProcessors { cursor: None, limit: Some(1000) }).await?;
@@ -88,11 +96,13 @@ pub async fn overview(connection: &mut PgConnection) -> Result<Overview> {
         alerts,
         open_alerts,
         bulk_actions,
-        nodes: nodes.unsigned_abs(),
-        job_schedulers: schedulers.unsigned_abs(),
-        failing_schedulers: failing.unsigned_abs(),
-        listeners: listeners.unsigned_abs(),
-        troubled_listeners: troubled.unsigned_abs(),
-        running_traces: traces.unsigned_abs(),
+        nodes,
+        job_schedulers,
+        failing_schedulers,
+        listeners,
+        troubled_listeners,
+        open_cases,
+        late_clocks,
+        running_traces,
     })
 }

@@ -74,6 +74,7 @@ fn item_of(row: &PgRow, read_at: Instant) -> sqlx::Result<Item> {
         access_group: text(12)?,
         activity: text(13)?,
         waited: (row.try_get(14)?, read_at),
+        holds: text(15)?,
         is_for_a_peer: false,
     })
 }

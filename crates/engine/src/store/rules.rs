@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use backroom_calendar::Timetable;
 use backroom_model::operations::{ExportRules, ListActivities, ListRuleNames, ListedActivity};
 use backroom_model::{
-    ActivityRule, Error, JobSchedulerRule, Page, QueueProcessorRule, Result, RuleKind, Rules, SettingRule,
-    check_name,
+    ActivityRule, CaseTypeRule, Error, JobSchedulerRule, Page, QueueProcessorRule, Result, RuleKind, Rules,
+    SettingRule, check_name,
 };
 use serde_json::Value;
 use sqlx::PgConnection;
@@ -22,7 +22,7 @@ pub(crate) fn check_setting(name: &str, rule: &SettingRule) -> Result<()> {
 }
 
 /// It must be possible to write it in a rules file.
-fn check_value(what: &str, value: &Value) -> Result<()> {
+pub(super) fn check_value(what: &str, value: &Value) -> Result<()> {
     let is_fit = toml::Value::try_from(value).is_ok() && !value.to_string().contains("$__toml_private");
     let cure = "must be text, a number, true or false, or lists and tables of those. Put a date in quotes";
     is_fit.then_some(()).ok_or_else(|| Error::invalid(format!("{what} {cure}")))
@@ -55,6 +55,11 @@ pub(crate) fn check_activity(name: &str, rule: &ActivityRule) -> Result<()> {
 
 pub(crate) fn check_queue_processor(name: &str, rule: &QueueProcessorRule) -> Result<()> {
     check_name(name)?;
+    if [CaseTypeRule::PROCESSOR, CaseTypeRule::TIMERS].contains(&name) {
+        return Err(Error::invalid(format!(
+            "\"{name}\" is the name of a built-in processor, which only an override changes"
+        )));
+    }
     let is_standard = name == QueueProcessorRule::STANDARD;
     if is_standard && !rule.activity.is_empty() {
         return Err(Error::invalid("the standard processor takes no activity: each of its items names one"));
@@ -115,7 +120,8 @@ pub async fn list_activities(
              'name', name, 'description', in_force -> 'description', 'allow_by_name', in_force ? 'allow_by_name',
              'kind', (select kind from unnest('{sql, http, email, command, rust}'::text[]) kind where in_force -> kind <> 'null')
          )
-         from backroom.rules rule where rule.kind = 'activity' and not dropped and name > coalesce($1, '') order by name limit $2",
+         from backroom.rules rule where rule.kind = 'activity' and not dropped and rule_set is distinct from 'backroom'
+             and name > coalesce($1, '') order by name limit $2",
     );
     super::paging::fetch(connection, query.bind(&request.cursor), request.limit, |listed: &ListedActivity| {
         listed.name.clone()
@@ -152,7 +158,7 @@ pub async fn export(connection: &mut PgConnection, request: &ExportRules) -> Res
     let Json(rules): Json<Rules> = sqlx::query_scalar(
         "select coalesce(jsonb_object_agg(kind, rules), '{}') from (
              select kind, jsonb_object_agg(name, declared) as rules from backroom.rules
-             where not dropped and ($1::text is null or rule_set = $1) group by kind
+             where not dropped and rule_set is distinct from 'backroom' and ($1::text is null or rule_set = $1) group by kind
          ) kinds",
     )
     .bind(&request.rule_set)

@@ -69,6 +69,10 @@ pub async fn create(connection: &mut PgConnection, rules: &Rules) -> Result<()> 
 pub(super) async fn drop_unused(connection: &mut PgConnection) -> Result<Done> {
     let statement = "update backroom.rules activity set dropped = true
         where is_incidental and not dropped and name not in (select activity from backroom.alert_channels)
-            and not exists (select from backroom.rules where not dropped and activity.name in (declared ->> 'activity', declared ->> 'before_file', declared ->> 'after_file'))";
+            and not exists (select from backroom.rules where not dropped and activity.name in (declared ->> 'activity', declared ->> 'before_file', declared ->> 'after_file'))
+            and not exists (
+                select from backroom.rules where kind in ('case_type', 'sla')
+                    and jsonb_path_exists(declared, '$.**.activity ? (@ == $name)', jsonb_build_object('name', activity.name))
+            )";
     sqlx::query(statement).execute(connection).await.map(|_| Done {}).map_err(explain)
 }

@@ -228,7 +228,7 @@ pub(crate) async fn add_items(
              processor_id = coalesce(processor_id, (select id from backroom.processors where name = $4))
          where id = $1",
     );
-    let query = query.bind(arrival).bind(ids).bind(lines).bind(&target.rule.queue_processor).bind(is_whole);
+    let query = query.bind(arrival).bind(ids).bind(lines).bind(target.rule.processor()).bind(is_whole);
     query.execute(connection).await.map(drop).map_err(explain)
 }
 

@@ -3,9 +3,15 @@
 
 use std::collections::BTreeMap;
 
-use backroom_engine::store::{attachments, enqueue::enqueue_as};
+use backroom_engine::store::{
+    attachments,
+    enqueue::{enqueue_as, enqueue_own},
+};
 use backroom_engine::{NewItem, explain};
-use backroom_model::{Attachment, Error, FileFormat, ListenerKind, ListenerRule, Result, SetAsideKind};
+use backroom_model::text::cut;
+use backroom_model::{
+    Attachment, Error, FileFormat, ItemFor, ListenerKind, ListenerRule, Result, SetAsideKind,
+};
 use backroom_sources::Content;
 use sqlx::{Connection, PgConnection};
 
@@ -33,6 +39,9 @@ pub(crate) type Candidate = Result<NewItem, String>;
 pub(crate) fn item_of(rule: &ListenerRule, payload: &str, key: Option<String>) -> Candidate {
     if key.as_ref().is_some_and(|key| key.len() > 1000 || key.contains('\0')) {
         return Err("a key may have at most 1000 bytes, and no NUL".to_owned());
+    }
+    if rule.case_type.is_some() && (payload.len() > 8 << 20 || !payload.trim_start().starts_with('{')) {
+        return Err("a case's data must be a JSON object of up to 8 MiB".to_owned());
     }
     let payload: backroom_model::Payload = payload.parse().map_err(|error: Error| error.message)?;
     Ok(NewItem { key, activity: rule.activity.clone(), ..payload.into() })
@@ -74,9 +83,8 @@ pub(crate) async fn queue(
     if items.is_empty() {
         return Ok(Vec::new());
     }
-    let processor = &target.rule.queue_processor;
     let mut attempt = connection.begin().await.map_err(explain)?;
-    match enqueue_as(&mut *attempt, Some(origin), processor, items).await {
+    match enqueue(&mut attempt, target.rule, origin, items).await {
         Ok(ids) => {
             return attempt
                 .commit()
@@ -96,10 +104,42 @@ pub(crate) async fn queue(
         .filter(|(index, _)| !refused.contains_key(index))
         .map(|(_, item)| item.clone())
         .collect();
-    let mut ids = enqueue_as(connection, Some(origin), processor, &others).await?.into_iter().flatten();
+    let mut ids = enqueue(connection, target.rule, origin, &others).await?.into_iter().flatten();
     Ok((0..items.len() as i32)
         .map(|index| refused.remove(&index).map_or_else(|| Ok(ids.next().unwrap_or_default()), Err))
         .collect())
+}
+
+async fn enqueue(
+    connection: &mut PgConnection,
+    rule: &ListenerRule,
+    origin: &str,
+    items: &[NewItem],
+) -> Result<Vec<Option<i64>>> {
+    let Some(case_type) = &rule.case_type else {
+        return enqueue_as(connection, Some(origin), rule.processor(), items).await;
+    };
+    let openings = items.iter().map(|item| opening(rule, case_type, item)).collect::<Result<Vec<_>>>()?;
+    enqueue_own(connection, origin, rule.processor(), &openings).await
+}
+
+/// The item that opens a case with this one's payload as its data. The mails of a thread keep their order.
+fn opening(rule: &ListenerRule, case_type: &str, item: &NewItem) -> Result<NewItem> {
+    let (is_mail, data) = (rule.kind == ListenerKind::Email, item.payload.as_str());
+    let thread = is_mail
+        .then(|| {
+            serde_json::from_str::<serde_json::Value>(data).ok()?["thread_id"].as_str().map(|id| cut(id, 200))
+        })
+        .flatten();
+    let (case_type, has_attachments) =
+        (serde_json::Value::from(case_type), is_mail || rule.item_for == ItemFor::File);
+    let payload = format!(
+        r#"{{"do":"open","type":{case_type},"is_mail":{is_mail},"has_attachments":{has_attachments},"data":{data}}}"#
+    );
+    Ok(NewItem {
+        key: thread.or_else(|| item.key.clone()),
+        ..payload.parse::<backroom_model::Payload>()?.into()
+    })
 }
 
 /// As [`queue`], where some are known to be refused already.

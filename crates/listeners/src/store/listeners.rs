@@ -8,7 +8,7 @@ use backroom_model::operations::{
     ApplyMode, CreateListener, Done, EditListener, GetListenerChart, ListListeners,
 };
 use backroom_model::{
-    Chart, Error, ErrorKind, Listener, ListenerKind, ListenerRule, Page, Result, RuleKind, Rules, Series,
+    Chart, Error, ErrorKind, Listener, ListenerKind, ListenerRule, Page, Result, RuleKind, Rules,
     ServerAddress,
 };
 use chrono::{DateTime, Utc};
@@ -161,16 +161,6 @@ pub async fn chart(connection: &mut PgConnection, request: &GetListenerChart) ->
         .fetch_all(&mut *connection)
         .await
         .map_err(explain)?;
-    let line = |(column, name): (usize, &str)| {
-        let mut values = vec![0.0; periods.count];
-        for (period, counts) in &rows {
-            values
-                .get_mut(periods.index_of(*period))
-                .into_iter()
-                .for_each(|sum| *sum += counts[column] as f64);
-        }
-        Series { name: name.to_owned(), values: values.into_iter().map(Some).collect() }
-    };
-    let series = ["arrivals", "items", "set_aside"].into_iter().enumerate().map(line).collect();
+    let series = periods.sums(["arrivals", "items", "set_aside"], &rows);
     periods.chart(connection, RuleKind::Listener, &request.listener, series).await
 }

@@ -113,7 +113,7 @@ async fn record(connection: &mut PgConnection, target: Target<'_>, taken: &[Take
     let query = query
         .bind(target.listener)
         .bind(target.node)
-        .bind(&target.rule.queue_processor)
+        .bind(target.rule.processor())
         .bind(column(taken, |one| one.id))
         .bind(column(taken, |one| one.title.as_str()))
         .bind(column(taken, |one| one.size))

@@ -191,7 +191,7 @@ async fn try_again(
     let items = column(&results, |result| result.as_ref()?.as_ref().ok().copied());
     let reasons = column(&results, |result| result.as_ref()?.as_ref().err().map(|reason| clean(reason)));
     let query =
-        sqlx::query("select backroom.settle_retries($1, $2, $3, $4, $5)").bind(&target.rule.queue_processor);
+        sqlx::query("select backroom.settle_retries($1, $2, $3, $4, $5)").bind(target.rule.processor());
     let query = query.bind(column(&slice, |kept| kept.id)).bind(&items).bind(&reasons);
     query
         .bind(column(&slice, |kept| kept.bytes.as_deref().filter(|_| kept.is_changed)))

@@ -73,6 +73,7 @@ macro_rules! reading {
 mod access;
 mod alerts;
 mod bulk;
+mod cases;
 mod items;
 mod job_schedulers;
 mod listeners;
@@ -87,6 +88,7 @@ use serde::{Deserialize, Serialize};
 pub use access::*;
 pub use alerts::*;
 pub use bulk::*;
+pub use cases::*;
 pub use items::*;
 pub use job_schedulers::*;
 pub use listeners::*;

@@ -46,6 +46,8 @@ pub struct ListenerRule {
     pub node_type: String,
     pub runs_on: RunsOn,
     pub queue_processor: String,
+    /// In place of a processor: each record, mail or message opens a case of this type.
+    pub case_type: Option<String>,
     /// What its items name, on the standard processor.
     pub activity: Option<String>,
     /// It takes nothing while this many of the processor's items wait.
@@ -132,6 +134,7 @@ impl Default for ListenerRule {
             node_type: QueueProcessorRule::DEFAULT_NODE_TYPE.to_owned(),
             runs_on: RunsOn::One,
             queue_processor: String::new(),
+            case_type: None,
             activity: None,
             max_backlog: 1_000_000,
             expect_every: None,
@@ -209,6 +212,11 @@ impl ListenerKind {
 }
 
 impl ListenerRule {
+    /// Where its items go.
+    pub fn processor(&self) -> &str {
+        if self.case_type.is_some() { super::CaseTypeRule::PROCESSOR } else { &self.queue_processor }
+    }
+
     /// The keys of every kind, with null for those that are not set.
     pub fn all_keys(&self) -> Map<String, Value> {
         match Self::serialize(self, serde_json::value::Serializer) {
@@ -220,7 +228,9 @@ impl ListenerRule {
 
 impl Serialize for ListenerRule {
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        let is_shown = |(key, value): &(String, Value)| !value.is_null() && self.kind.has_key(key);
+        let is_shown = |(key, value): &(String, Value)| {
+            !value.is_null() && self.kind.has_key(key) && (key != "queue_processor" || value != "")
+        };
         out.collect_map(self.all_keys().into_iter().filter(is_shown))
     }
 }

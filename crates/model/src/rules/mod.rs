@@ -3,6 +3,7 @@
 //! Values are checked as they are deserialized, so that a parser can say on which line one is wrong.
 
 mod activity;
+mod case_type;
 mod change;
 mod email;
 mod job_scheduler;
@@ -13,8 +14,10 @@ mod records;
 mod retries;
 mod schedule;
 mod server;
+mod service_level;
 mod setting;
 mod span;
+mod working_time;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -22,6 +25,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 pub use activity::{ActivityRule, RuleValue, SecretName};
+pub use case_type::*;
 pub use change::{Action, KeyChange, Override, RuleChange};
 pub use email::{Addresses, EmailRule};
 pub use job_scheduler::*;
@@ -32,8 +36,10 @@ pub use records::*;
 pub use retries::Retries;
 pub use schedule::*;
 pub use server::*;
+pub use service_level::*;
 pub use setting::{Setting, SettingRule};
 pub use span::Span;
+pub use working_time::*;
 
 use crate::{Error, Result};
 
@@ -52,18 +58,40 @@ pub struct Rules {
     pub job_scheduler: BTreeMap<String, JobSchedulerRule>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub listener: BTreeMap<String, ListenerRule>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub calendar: BTreeMap<String, CalendarRule>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub sla: BTreeMap<String, SlaRule>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub case_type: BTreeMap<String, CaseTypeRule>,
 }
 
 impl Rules {
+    /// The set of the built-in rules, which no file can change.
+    pub const OWN_SET: &str = "backroom";
+
     /// Adds the rules of `other`, which replace those of the same name.
     pub fn extend(&mut self, other: Self) {
-        let Self { rule_set, setting, activity, queue_processor, job_scheduler, listener } = other;
+        let Self {
+            rule_set,
+            setting,
+            activity,
+            queue_processor,
+            job_scheduler,
+            listener,
+            calendar,
+            sla,
+            case_type,
+        } = other;
         self.rule_set = rule_set.or(self.rule_set.take());
         self.setting.extend(setting);
         self.activity.extend(activity);
         self.queue_processor.extend(queue_processor);
         self.job_scheduler.extend(job_scheduler);
         self.listener.extend(listener);
+        self.calendar.extend(calendar);
+        self.sla.extend(sla);
+        self.case_type.extend(case_type);
     }
 
     /// Takes out what commands run, which only a node's own files may say, and leaves their names.
@@ -90,6 +118,9 @@ pub enum RuleKind {
     QueueProcessor,
     JobScheduler,
     Listener,
+    Calendar,
+    Sla,
+    CaseType,
 }
 
 impl RuleKind {
@@ -114,6 +145,9 @@ impl RuleKind {
             Self::QueueProcessor => "queue_processor",
             Self::JobScheduler => "job_scheduler",
             Self::Listener => "listener",
+            Self::Calendar => "calendar",
+            Self::Sla => "sla",
+            Self::CaseType => "case_type",
         }
     }
 }
@@ -137,4 +171,11 @@ pub fn check_name(name: &str) -> Result<()> {
         "{:?} cannot be a name: use 1 to 100 characters, without /, \\ or %, or a space at either end",
         crate::text::cut(name, 100)
     )))
+}
+
+pub fn check_status(status: &str) -> Result<()> {
+    let fits = (1..=100).contains(&status.trim().chars().count())
+        && status.len() <= 400
+        && !status.contains(char::is_control);
+    fits.then_some(()).ok_or_else(|| Error::invalid("a status has 1 to 100 characters, on one line"))
 }

@@ -84,7 +84,7 @@ macro_rules! part {
     };
 }
 
-fn as_text(value: &Value) -> String {
+pub(super) fn as_text(value: &Value) -> String {
     match value {
         Value::String(text) => text.trim().to_lowercase(),
         Value::Array(parts) => parts.iter().map(as_text).collect::<Vec<_>>().join(","),
@@ -291,7 +291,7 @@ fn place(text: &str, most: i32) -> Option<i32> {
     digits.parse().ok().or_else(by_word).filter(|place| *place == -1 || (1..=most).contains(place))
 }
 
-fn clock_time(text: &str) -> Option<NaiveTime> {
+pub(super) fn clock_time(text: &str) -> Option<NaiveTime> {
     let text = text.replace(' ', "").replace(".m.", "m");
     let half = [("am", 0), ("pm", 12)]
         .into_iter()
