@@ -6,7 +6,7 @@ from contextlib import closing
 from functools import partial
 from statistics import median
 
-from installation import Installation, rate, timed
+from installation import Installation, rate, row, timed
 
 RULES = """
 [sla.soon]
@@ -33,14 +33,9 @@ PAGES = [
 ]
 
 
-def row(name: str, result: str) -> None:
-    print(f"| {name} | {result} |", flush=True)
-
-
 def until_counted(site: Installation, kind: str, part: str, count: int) -> None:
-    site.until(
-        f"select sum(count) >= {count} from backroom.current_tallies where kind = '{kind}' and part = '{part}'"
-    )
+    tallies = f"backroom.current_tallies where kind = '{kind}' and part = '{part}'"
+    site.until(f"select sum(count) >= {count} from {tallies}")
 
 
 def create(site: Installation, kind: str, count: int) -> None:
@@ -51,13 +46,16 @@ def create(site: Installation, kind: str, count: int) -> None:
 def copy_first_case(site: Installation, first: int, last: int) -> None:
     """Each copy has its assignment, its clock and its timer."""
     site.sql(f"""
-        insert into backroom.case_records (number, id, type_version, depth, type, status, stage, stages_entered, data)
-        select n, 'SLOW-' || n, type_version, depth, type, status, stage, stages_entered, data || jsonb_build_object('total', n)
+        insert into backroom.case_records
+            (number, id, type_version, depth, type, status, stage, stages_entered, data)
+        select n, 'SLOW-' || n, type_version, depth, type, status, stage, stages_entered,
+            data || jsonb_build_object('total', n)
         from backroom.case_records, generate_series({first}, {last}) n where number = 1;
-        insert into backroom.case_steps (case_number, flow, place, urgency, is_ready, kind, name, holder, may_cancel)
+        insert into backroom.case_steps
+            (case_number, flow, place, urgency, is_ready, kind, name, holder, may_cancel)
         select n, flow, place, urgency, is_ready, kind, name, holder, may_cancel
         from backroom.case_steps, generate_series({first}, {last}) n where case_number = 1;
-        with clock as materialized (select to_jsonb(own) as given from backroom.case_clocks own where case_number = 1)
+        with clock as (select to_jsonb(own) as given from backroom.case_clocks own where case_number = 1)
         select count(backroom.start_clock('SLOW-' || n, given || jsonb_build_object('case_number', n)))
         from clock, generate_series({first}, {last}) n""")
 

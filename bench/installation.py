@@ -114,6 +114,10 @@ def rate(count: int, work: Callable[[], object]) -> str:
     return f"{float(f'{count / timed(work):.3g}'):,g}/s"
 
 
+def row(name: str, result: str) -> None:
+    print(f"| {name} | {result} |", flush=True)
+
+
 def fill(
     site: Installation, count: int, size: int = 100, keys: int = 0, run_at: str = "null", processor: str = "p"
 ) -> None:

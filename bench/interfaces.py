@@ -209,7 +209,7 @@ def items_page(state: str, site: Installation, count: int) -> str:
 
 
 def take_files(site: Installation, files: int, rows: int, node_type: str) -> str:
-    """The time runs from the node's start, and so includes the three seconds in which a file must not change."""
+    """The time includes the three seconds in which a file must not change."""
     with TemporaryDirectory() as inbox:
         for number in range(files):
             with Path(inbox, f"{number}.csv").open("w") as file:

@@ -236,7 +236,7 @@ end $$;
 
 -- Where these items are if they are ready, and some positions that hold no item or another one.
 create function backroom.positions_of(ids bigint[]) returns bigint[]
-language plpgsql stable set enable_seqscan = off set enable_bitmapscan = off set jit = off as $$
+language plpgsql stable set enable_seqscan = off set enable_bitmapscan = off set jit = off set plan_cache_mode = force_generic_plan as $$
 begin
     return array(
         select wanted + (priority << 60) from unnest(ids) wanted, generate_series(-1::bigint, 1) priority
@@ -335,15 +335,16 @@ join backroom.processors processor on processor.id = item.processor_id;
 
 -- The one item with this id, in whichever of the four views has it.
 create function backroom.find_item(processor integer, item bigint) returns setof backroom.ready_states
-language sql stable set enable_seqscan = off set enable_bitmapscan = off set jit = off as $$
-    select ready.* from unnest(backroom.positions_of(array[item])) wanted, lateral (
+language plpgsql stable set enable_seqscan = off set enable_bitmapscan = off set jit = off set plan_cache_mode = force_generic_plan as $$
+begin
+    return query select ready.* from unnest(backroom.positions_of(array[item])) wanted, lateral (
         select * from backroom.ready_states where processor_id = processor and turn = wanted and id + 0 = item offset 0
     ) ready
     union all select * from backroom.delayed_states where processor_id = processor and parked = (select true) and id = item
     union all select * from backroom.delayed_states where processor_id = processor and parked = (select false) and id = item
     union all select * from backroom.broken_states where processor_id = processor and id = item
-    union all select * from backroom.removed_states where processor_id = processor and id = item
-$$;
+    union all select * from backroom.removed_states where processor_id = processor and id = item;
+end $$;
 
 -- Null once it has been processed.
 create function backroom.state_of_item(processor integer, item bigint) returns text

@@ -1,9 +1,10 @@
 -- Reading cases, their work and their clocks, in the shapes of the model, and taking the next work.
 
 create function backroom.steps_of(number bigint) returns setof backroom.case_steps
-language sql stable set enable_seqscan = off set enable_bitmapscan = off as $$
-    select * from backroom.case_steps where case_number = number order by flow
-$$;
+language plpgsql stable set enable_seqscan = off set enable_bitmapscan = off set plan_cache_mode = force_generic_plan as $$
+begin
+    return query select * from backroom.case_steps where case_number = number order by flow;
+end $$;
 
 -- The first child from `lowest` to `highest` that has reached `wanted`, or is resolved, or that has not.
 create function backroom.first_child(

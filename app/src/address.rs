@@ -7,14 +7,14 @@ use crate::visit::Console;
 use crate::{forms, paths};
 
 #[derive(Clone, Copy)]
-pub(crate) struct Address {
+pub struct Address {
     /// Without the base path.
     pub path: Memo<String>,
     pub query: Memo<Vec<(String, String)>>,
 }
 
 impl Address {
-    pub fn provide() {
+    pub(crate) fn provide() {
         let (location, base) = (use_location(), Console::get().url(""));
         let path = Memo::new(move |_| {
             location.pathname.with(|path| path.strip_prefix(&base).unwrap_or(path).to_owned())

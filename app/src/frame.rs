@@ -8,7 +8,7 @@ use crate::address::Address;
 use crate::live::Live;
 use crate::visit::Console;
 use crate::widgets::{Brand, Icon, NoticeBar};
-use crate::{keys, paths};
+use crate::{Outline, keys, paths};
 
 pub(crate) struct Area {
     pub label: &'static str,
@@ -88,6 +88,17 @@ fn area_link(area: &'static Area) -> AnyView {
     .into_any()
 }
 
+fn added_link(area: Outline) -> AnyView {
+    let is_current = area.has(&Address::get().path.get_untracked());
+    view! {
+        <a href=Console::get().url(&area.path) rel="external" aria-current=is_current.then_some("true")>
+            <Icon icon=icondata_lu::LuAppWindow />
+            {area.label.clone()}
+        </a>
+    }
+    .into_any()
+}
+
 #[component]
 pub(crate) fn Frame(children: Children) -> AnyView {
     let (console, live) = (Console::get(), Live::get());
@@ -107,7 +118,7 @@ pub(crate) fn Frame(children: Children) -> AnyView {
             <header class="sidebar">
                 <a class="skip" href="#main" rel="external">"Skip to the page"</a>
                 <Brand />
-                <nav aria-label="Areas">{AREAS.iter().map(area_link).collect_view()}</nav>
+                <nav aria-label="Areas">{AREAS.iter().map(area_link).chain(console.applications.get_value().into_iter().map(added_link)).collect_view()}</nav>
                 <div class="sidebar-foot">
                     <span class="connection" class:lost=move || !is_connected.get() role="status">
                         {move || match (console.is_hydrated.get(), is_connected.get()) {

@@ -3,6 +3,7 @@
 //! It depends on the model alone, and reaches the operations through [`Backend`].
 
 mod address;
+mod application;
 mod backend;
 pub mod forms;
 mod frame;
@@ -14,9 +15,12 @@ pub mod paths;
 mod reply;
 mod root;
 mod visit;
-mod widgets;
+pub mod widgets;
 
+pub use address::Address;
+pub use application::{AddedPage, Application, Outline, TourStop};
 pub use backend::{Backend, NotFoundHook};
+pub use load::load;
 pub use root::shell;
 pub use visit::{Notice, Visit};
 
@@ -36,5 +40,5 @@ pub fn hydrate() {
             history.replace_state_with_url(&wasm_bindgen::JsValue::NULL, "", shown.as_deref())
         });
     }
-    leptos::mount::hydrate_body(move || root::app(visit));
+    leptos::mount::hydrate_body(move || root::app(visit, None));
 }

@@ -19,7 +19,7 @@ const IN_USE: &str = ":has(:is(tbody, .steady):hover, :is(tbody, .steady) :focus
     ~ * tbody:hover, ~ * .choice :checked)";
 
 /// It loads again when the request changes, after each action, and `every` so many seconds unless that is 0.
-pub(crate) fn load<O: Operation>(
+pub fn load<O: Operation>(
     request: impl Fn() -> O + Send + Sync + 'static,
     every: impl Into<Signal<u32>>,
     show: impl Fn(O::Reply) -> AnyView + Send + Sync + 'static,

@@ -30,7 +30,7 @@ pub const CALL: &str = "/console/call";
 /// Followed by the name of an operation that makes a file.
 pub const DOWNLOADS: &str = "/console/downloads";
 
-pub(crate) fn processor(name: &str) -> String {
+pub fn processor(name: &str) -> String {
     format!("{QUEUE_PROCESSORS}/{}", escape(name))
 }
 
@@ -67,7 +67,7 @@ pub(crate) fn set_aside(listener_name: &str) -> String {
     format!("{}/set-aside", listener(listener_name))
 }
 
-pub(crate) fn case(id: &str) -> String {
+pub fn case(id: &str) -> String {
     format!("{CASES}/{}", escape(id))
 }
 
@@ -94,7 +94,7 @@ pub(crate) fn work(kind: RuleKind, name: &str, id: i64) -> String {
     }
 }
 
-pub(crate) fn download(operation: &str, id: i64) -> String {
+pub fn download(operation: &str, id: i64) -> String {
     format!("{DOWNLOADS}/{operation}?id={id}")
 }
 
@@ -107,7 +107,7 @@ pub fn setup(invitation: &str) -> String {
 }
 
 /// Adds to a path's query. Fields with no value are left out.
-pub(crate) fn with(path: &str, fields: &[(&str, &str)]) -> String {
+pub fn with(path: &str, fields: &[(&str, &str)]) -> String {
     fields.iter().filter(|field| !field.1.is_empty()).fold(path.to_owned(), |path, (name, value)| {
         format!("{path}{}{}={}", if path.contains('?') { '&' } else { '?' }, escape(name), escape(value))
     })

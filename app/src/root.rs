@@ -6,12 +6,13 @@ use leptos_meta::MetaTags;
 use leptos_router::components::{Route, Router, Routes};
 use leptos_router::path;
 
+use crate::application::{self, AddedPage};
 use crate::frame::Frame;
 use crate::live::Live;
 use crate::pages;
 use crate::visit::{Console, Visit};
 
-pub fn shell(options: LeptosOptions, visit: Visit) -> impl IntoView {
+pub fn shell(options: LeptosOptions, visit: Visit, added_page: Option<AddedPage>) -> impl IntoView {
     let asset = format!("{}/{}/{}", visit.base, options.site_pkg_dir, options.output_name);
     let sent = serde_json::to_string(&visit).unwrap_or_default();
     let root = visit.base.clone();
@@ -23,15 +24,15 @@ pub fn shell(options: LeptosOptions, visit: Visit) -> impl IntoView {
                 <meta name="viewport" content="width=device-width, initial-scale=1" />
                 <link rel="icon" href=format!("{asset}.svg") />
                 <link rel="stylesheet" href=format!("{asset}.css") />
-                <HydrationScripts options root />
+                {added_page.is_none().then(|| view! { <HydrationScripts options root /> })}
                 <MetaTags />
             </head>
-            <body data-visit=sent>{app(visit)}</body>
+            <body data-visit=sent>{app(visit, added_page)}</body>
         </html>
     }
 }
 
-pub(crate) fn app(visit: Visit) -> impl IntoView {
+pub(crate) fn app(visit: Visit, added_page: Option<AddedPage>) -> impl IntoView {
     leptos_meta::provide_meta_context();
     let console = Console::provide(&visit);
     Effect::new(move || {
@@ -43,7 +44,7 @@ pub(crate) fn app(visit: Visit) -> impl IntoView {
         (Some(overview), _) => {
             Address::provide();
             Live::provide(overview);
-            view! { <Frame>{routes()}</Frame> }.into_any()
+            view! { <Frame>{added_page.filter(|_| cfg!(feature = "ssr")).map_or_else(routes, application::show)}</Frame> }.into_any()
         }
         (None, Some(role)) => pages::setup(role, &query),
         (None, None) => pages::sign_in(&query),

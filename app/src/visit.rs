@@ -4,6 +4,8 @@ use backroom_model::{Actor, Error, Overview, Permission, Role};
 use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use crate::Outline;
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Visit {
     /// The path that the console is served under, with no slash at its end.
@@ -15,6 +17,7 @@ pub struct Visit {
     pub query: String,
     pub notice: Option<Notice>,
     pub overview: Option<Overview>,
+    pub applications: Vec<Outline>,
 }
 
 /// The answer to the last action.
@@ -47,6 +50,7 @@ pub(crate) fn capital(words: &str) -> String {
 pub(crate) struct Console {
     base: StoredValue<String>,
     pub actor: StoredValue<Option<Actor>>,
+    pub applications: StoredValue<Vec<Outline>>,
     pub notice: RwSignal<Option<Notice>>,
     /// Counts this tab's actions, so that pages can load again after each.
     pub changes: RwSignal<u32>,
@@ -58,6 +62,7 @@ impl Console {
         let console = Self {
             base: StoredValue::new(visit.base.clone()),
             actor: StoredValue::new(visit.actor.clone()),
+            applications: StoredValue::new(visit.applications.clone()),
             notice: RwSignal::new(visit.notice.clone()),
             changes: RwSignal::new(0),
             is_hydrated: RwSignal::new(false),
@@ -73,6 +78,11 @@ impl Console {
     /// Every link, form and stream gets its address here, from one of [`crate::paths`].
     pub fn url(self, path: &str) -> String {
         self.base.with_value(|base| format!("{base}{path}"))
+    }
+
+    /// For a link. The router must leave an application's pages to the server.
+    pub fn rel(self, path: &str) -> Option<&'static str> {
+        self.applications.with_value(|all| all.iter().any(|area| area.has(path))).then_some("external")
     }
 
     pub fn may_operate(self) -> bool {

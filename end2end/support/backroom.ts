@@ -71,7 +71,7 @@ export class Backroom {
   }
 
   run(command: string[], input = ""): string {
-    return execFileSync(PROGRAM, [...this.flags, ...command], { env: this.env, input, encoding: "utf8", maxBuffer: Infinity }).trim();
+    return execFileSync(PROGRAM, [...this.flags.filter((flag) => flag === "--demo"), ...command], { env: this.env, input, encoding: "utf8", maxBuffer: Infinity }).trim();
   }
 
   sql(statements: string): string {

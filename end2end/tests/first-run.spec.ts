@@ -1,7 +1,8 @@
 // A newcomer's whole path, on a new installation.
 import { execSync } from "node:child_process";
+import { publishQuestion } from "../support/kyc";
 import { Shop } from "../support/shop";
-import { PASSWORD, area, button, card, cell, createUser, enter, expect, listed, notice, open, test } from "../support/fixtures";
+import { PASSWORD, area, button, card, cell, createUser, enter, expect, link, listed, notice, open, rowWith, test } from "../support/fixtures";
 import type { Backroom } from "../support/backroom";
 
 async function printedLink(backroom: Backroom): Promise<string> {
@@ -54,26 +55,38 @@ test("sign in, disable, enable, and mend a broken item", { tag: "@base-path" }, 
   expectNoLoads();
 });
 
-test("the demo flows, its printed commands work, and its broken orders can be mended", async ({ page, ownServer }) => {
+test("the demo flows, its printed commands work, and its tour can be followed", async ({ page, ownServer }) => {
+  test.slow();
   const backroom = ownServer(["--demo"]);
+  const until = (query: string, value = "t") => expect.poll(() => backroom.sql(`select ${query}`), { timeout: 90_000 }).toBe(value);
+  const tour = async (title: string) => {
+    await open(page, `${backroom.url}/overview`);
+    await link(card(page, "Things to try"), title).click();
+  };
   await backroom.start();
   await createUser(page, await printedLink(backroom));
-  const expectNoLoads = await open(page, `${backroom.url}/queue-processors`);
-  for (const processor of ["Orders", "Payments", "Receipts"]) {
-    await expect(cell(page, processor, "Last 5 min")).not.toHaveText("0/s");
-  }
+  await until("exists (select from backroom.case_history where text like '%passed its deadline%') and exists (select from kyc.fsf_changetracker)");
 
-  const commands = backroom.printed.filter((line) => line.includes("12.5"));
-  expect(commands).toHaveLength(3);
+  const commands = backroom.printed.filter((line) => line.includes("My Example"));
+  expect(commands).toHaveLength(4);
   for (const command of commands) execSync(command, { stdio: "pipe" });
-  await expect.poll(() => backroom.sql("select count(*) from orders where customer = 'me'")).toBe("3");
+  await until("count(*) from kyc.questionnaires where customer = 'mine'", "4");
 
-  await expect(cell(page, "Orders", "Broken")).not.toHaveText("0");
-  await cell(page, "Orders", "Broken").getByRole("link").click();
+  await tour("Mend an event");
   await listed(page).first().click();
   await page.getByText("Edit payload").click();
-  await page.getByRole("textbox", { name: "Payload" }).fill('{"customer": "mended", "country": "GB", "total": 1}');
+  await page.getByRole("textbox", { name: "Payload" }).fill('{"type": "review-requested", "customer": "mine"}');
   await button(page, "Save and requeue").click();
-  await expect.poll(() => backroom.sql("select count(*) from orders where customer = 'mended'")).toBe("1");
-  expectNoLoads();
+  await until("count(*) from kyc.reviews where customer = 'mine'", "1");
+
+  await tour("Publish a regulation");
+  await publishQuestion(page, "Where is tax paid?");
+  await expect(page.getByText("Every case in flight is on the latest regulations.")).toBeVisible({ timeout: 90_000 });
+
+  await tour("Take the document system down");
+  await expect(page.getByRole("main")).toContainText("DemoDocumentSystemDown");
+  backroom.run(["setting", "set", "DemoDocumentSystemDown", "true"]);
+  await until("exists (select from backroom.items where processor = 'RNGDMSOutboundSync' and state = 'broken')");
+  await open(page, `${backroom.url}/broken-items`);
+  await expect(rowWith(card(page, "Causes"), "the document system is down")).toHaveCount(1);
 });

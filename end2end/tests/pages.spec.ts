@@ -1,8 +1,8 @@
 // What holds for every page: accessibility, small screens, users' text, keys and the live mark.
-import AxeBuilder from "@axe-core/playwright";
 import type { Locator, Page, Request } from "@playwright/test";
 import { area, button, card, cell, createUser, expect, field, link, listed, notice, open, row, stepToChange, tab, test } from "../support/fixtures";
 import { Shop } from "../support/shop";
+import { expectSound } from "../support/soundness";
 import { MARKUP, emptyPages, fill } from "../support/tour";
 
 /** Goes to an address as a link does, and waits until all that the page loads is there. */
@@ -23,19 +23,6 @@ async function follow(page: Page, url: string): Promise<void> {
   };
   await expect.poll(isLoaded, { intervals: [20] }).toBe(true);
   page.off("request", started).off("requestfinished", ended);
-}
-
-async function expectSound(page: Page): Promise<void> {
-  await page.locator("details.fold, details.event").evaluateAll((all) => all.slice(0, 3).forEach((fold) => fold.setAttribute("open", "")));
-  for (const [colorScheme, width] of [["light", 1280], ["dark", 390]] as const) {
-    await page.emulateMedia({ colorScheme });
-    await page.setViewportSize({ width, height: 800 });
-    const where = `${page.url()}, ${colorScheme} at ${width} px`;
-    // There are no frames, so axe needs no second page to gather its results in.
-    const { violations } = await new AxeBuilder({ page }).setLegacyMode().options({ resultTypes: ["violations"] }).analyze();
-    expect.soft(violations.map(({ id, nodes }) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`), where).toEqual([]);
-    expect.soft(await page.evaluate(() => document.documentElement.scrollWidth), where).toBe(width);
-  }
 }
 
 for (const state of ["empty", "full"]) {

@@ -6,7 +6,7 @@ lint_shell() {
   say "Linting the shell scripts"
   # scripts/lib is checked through the scripts that source it, where its variables are defined.
   in_root shellcheck --external-sources --check-sourced --source-path=scripts/lib \
-    scripts/start scripts/test scripts/faults .ci/run bench/run bench/compare bench/interfaces bench/console bench/listeners
+    scripts/start scripts/test scripts/faults .ci/run bench/run bench/compare bench/interfaces bench/{console,listeners,cases,kyc}
 }
 
 have_shellcheck() { have shellcheck; }

@@ -16,6 +16,7 @@ impl Site {
             base_path: base_path.to_owned(),
             is_ready: Box::new(node.readiness()),
             shutdown: CancellationToken::new(),
+            applications: Vec::new(),
         }
     }
 

@@ -12,6 +12,7 @@ use super::processors::{items_tile, processors_tile, rate_tile};
 use crate::live::Live;
 use crate::load::load;
 use crate::paths;
+use crate::visit::Console;
 use crate::widgets::*;
 
 const MOST_ALERTS: usize = 6;
@@ -72,8 +73,17 @@ pub(crate) fn overview(_: Place) -> Option<Vec<AnyView>> {
         trouble(),
         Progress::Open.list(None),
         group("tiles", tiles),
+        tour(),
         causes,
     ])
+}
+
+fn tour() -> AnyView {
+    let stops = Console::get().applications.get_value().into_iter().flat_map(|area| area.tour);
+    let stops: Vec<AnyView> = stops
+        .map(|stop| view! { <div>{link(&stop.path, stop.title)} {note(stop.text)}</div> }.into_any())
+        .collect();
+    if stops.is_empty() { nothing() } else { card("Things to try", nothing(), vec![group("fields", stops)]) }
 }
 
 fn trouble() -> AnyView {

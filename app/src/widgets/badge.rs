@@ -6,7 +6,7 @@ use leptos::prelude::*;
 use super::Icon;
 
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Tone {
+pub enum Tone {
     Good,
     Waiting,
     Warn,
@@ -21,7 +21,7 @@ impl Tone {
     }
 }
 
-pub(crate) fn badge(tone: Tone, word: &str) -> AnyView {
+pub fn badge(tone: Tone, word: &str) -> AnyView {
     let (class, icon) = match tone {
         Tone::Good => ("badge good", icondata_lu::LuCircleCheck),
         Tone::Waiting => ("badge warn", icondata_lu::LuCirclePause),

@@ -10,14 +10,14 @@ use crate::visit::Console;
 
 /// What a button shows. `about` completes its name for those who cannot see its row.
 #[derive(Clone)]
-pub(crate) struct Label {
+pub struct Label {
     pub icon: icondata_core::Icon,
     pub text: String,
     pub about: String,
     pub class: &'static str,
 }
 
-pub(crate) fn label(icon: icondata_core::Icon, text: impl Into<String>) -> Label {
+pub fn label(icon: icondata_core::Icon, text: impl Into<String>) -> Label {
     Label { icon, text: text.into(), about: String::new(), class: "" }
 }
 
@@ -58,7 +58,7 @@ impl Label {
 
     fn anchor(self, path: &str, is_file: bool) -> AnyView {
         view! {
-            <a class=format!("button {}", self.class) href=Console::get().url(path) download=is_file.then_some("") aria-label=self.name()>
+            <a class=format!("button {}", self.class) href=Console::get().url(path) rel=Console::get().rel(path) download=is_file.then_some("") aria-label=self.name()>
                 <Icon icon=self.icon />
                 {self.text.clone()}
             </a>

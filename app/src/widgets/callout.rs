@@ -4,7 +4,7 @@ use leptos::prelude::*;
 
 use super::{Icon, Tone};
 
-pub(crate) fn callout(tone: Tone, message: String, advice: AnyView, buttons: Vec<AnyView>) -> AnyView {
+pub fn callout(tone: Tone, message: String, advice: AnyView, buttons: Vec<AnyView>) -> AnyView {
     let (class, icon) = match tone {
         Tone::Good => ("callout good", icondata_lu::LuCircleCheck),
         Tone::Waiting | Tone::Warn => ("callout warn", icondata_lu::LuCircleAlert),

@@ -7,7 +7,7 @@ use super::{Icon, copyable};
 use crate::visit::sentence;
 
 /// The `lesson` says what would put something there, and the `example`, unless it is empty, does so.
-pub(crate) fn empty(title: &'static str, lesson: &'static str, example: &str) -> AnyView {
+pub fn empty(title: &'static str, lesson: &'static str, example: &str) -> AnyView {
     view! {
         <div class="empty">
             <Icon icon=icondata_lu::LuInbox />

@@ -18,11 +18,7 @@ pub(crate) fn PageTitle(#[prop(into)] text: String) -> AnyView {
 }
 
 /// `trail` is the label and path of each page above this one.
-pub(crate) fn page_header(
-    title: impl Into<String>,
-    trail: Vec<(String, String)>,
-    beside: Vec<AnyView>,
-) -> AnyView {
+pub fn page_header(title: impl Into<String>, trail: Vec<(String, String)>, beside: Vec<AnyView>) -> AnyView {
     header(title.into(), trail, beside)
 }
 

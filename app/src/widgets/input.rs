@@ -7,14 +7,14 @@ use super::{Icon, Label, OperationForm, QueryForm, escape_html, group};
 use crate::address::Address;
 use crate::load::load;
 
-pub(crate) fn hidden(fields: Vec<(&'static str, String)>) -> AnyView {
+pub fn hidden(fields: Vec<(&'static str, String)>) -> AnyView {
     let field =
         |(name, value): (&'static str, String)| view! { <input type="hidden" name=name value=value /> };
     fields.into_iter().map(field).collect_view().into_any()
 }
 
 #[derive(Clone, Default)]
-pub(crate) struct Field {
+pub struct Field {
     label: String,
     name: String,
     value: String,
@@ -24,7 +24,7 @@ pub(crate) struct Field {
     is_bare: bool,
 }
 
-pub(crate) fn field(label: impl Into<String>, name: impl Into<String>) -> Field {
+pub fn field(label: impl Into<String>, name: impl Into<String>) -> Field {
     Field { label: label.into(), name: name.into(), ..Field::default() }
 }
 
@@ -91,7 +91,7 @@ impl Field {
 
 /// A box whose text goes in the address as `name`, beside the fields that are `kept`. With
 /// `as_typed` it goes there at each key, and otherwise on Enter.
-pub(crate) fn search_box(
+pub fn search_box(
     label: &'static str,
     name: &'static str,
     placeholder: &'static str,
@@ -113,7 +113,7 @@ pub(crate) fn search_box(
 }
 
 /// Some fields and one button.
-pub(crate) fn simple_form(operation: &'static str, inputs: Vec<AnyView>, submit: Label) -> AnyView {
+pub fn simple_form(operation: &'static str, inputs: Vec<AnyView>, submit: Label) -> AnyView {
     operation_form(
         operation,
         "stack",
@@ -121,7 +121,7 @@ pub(crate) fn simple_form(operation: &'static str, inputs: Vec<AnyView>, submit:
     )
 }
 
-pub(crate) fn operation_form(operation: &'static str, class: &'static str, parts: Vec<AnyView>) -> AnyView {
+pub fn operation_form(operation: &'static str, class: &'static str, parts: Vec<AnyView>) -> AnyView {
     view! { <OperationForm operation class>{parts}</OperationForm> }.into_any()
 }
 

@@ -1,4 +1,4 @@
-//! The parts that pages are made of. `style/` has a partial for each.
+//! The parts that pages are made of. `style/` has a partial for each. Those that are public are for [applications](crate::Application) too.
 
 mod attachments;
 mod badge;
@@ -24,27 +24,27 @@ mod tile;
 mod time;
 
 pub(crate) use attachments::*;
-pub(crate) use badge::*;
+pub use badge::*;
 pub(crate) use bars::*;
-pub(crate) use button::*;
-pub(crate) use callout::*;
+pub use button::*;
+pub use callout::*;
 pub(crate) use chart::*;
 pub(crate) use copy::*;
-pub(crate) use empty::*;
+pub use empty::*;
 pub(crate) use file::*;
 pub(crate) use form::*;
-pub(crate) use header::*;
+pub use header::*;
 pub(crate) use icon::*;
-pub(crate) use input::*;
+pub use input::*;
 pub(crate) use json::*;
 pub(crate) use notice::*;
 pub(crate) use selection::*;
 pub(crate) use sparkline::*;
-pub(crate) use table::*;
-pub(crate) use tabs::*;
-pub(crate) use text::*;
+pub use table::*;
+pub use tabs::*;
+pub use text::*;
 pub(crate) use tile::*;
-pub(crate) use time::*;
+pub use time::*;
 
 /// For the two elements whose text Leptos writes as it stands: `title` and `textarea`.
 fn escape_html(text: &str) -> String {

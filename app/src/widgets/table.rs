@@ -7,7 +7,7 @@ use crate::address::Address;
 
 /// Each column has a heading and a class: `figure`, `wide`, `choice`, `actions`, `name` for the one
 /// that names its row, or none.
-pub(crate) fn table(columns: &[(&'static str, &'static str)], rows: Vec<Vec<AnyView>>) -> AnyView {
+pub fn table(columns: &[(&'static str, &'static str)], rows: Vec<Vec<AnyView>>) -> AnyView {
     let heading = |&(label, class): &(&'static str, &'static str)| {
         let is_unseen = matches!(class, "actions" | "choice");
         view! { <th scope="col" class=class><span class:unseen=is_unseen>{label}</span></th> }
@@ -27,7 +27,7 @@ pub(crate) fn table(columns: &[(&'static str, &'static str)], rows: Vec<Vec<AnyV
 }
 
 /// `field` is where the address keeps the list's cursor.
-pub(crate) fn pager(field: &'static str, next: Option<String>) -> AnyView {
+pub fn pager(field: &'static str, next: Option<String>) -> AnyView {
     let address = Address::get();
     let first = address.field(field).map(|_| link(&address.with(&[(field, "")]), "First page"));
     let next = next.map(|cursor| link(&address.with(&[(field, &cursor)]), "Next page"));

@@ -14,7 +14,7 @@ pub(crate) fn tabs(name: &'static str, current: &str, tabs: Vec<(String, AnyView
 }
 
 /// The tabs of the area at `path`. Each page has the last part of its path, which is empty for the first, and a label.
-pub(crate) fn area_tabs(path: &str, current: &str, pages: &[(&str, &'static str)]) -> AnyView {
+pub fn area_tabs(path: &str, current: &str, pages: &[(&str, &'static str)]) -> AnyView {
     let path_of = |page: &str| format!("{path}/{page}").trim_end_matches('/').to_owned();
     tabs(
         "Pages of this area",

@@ -4,36 +4,36 @@ use leptos::prelude::*;
 
 use crate::visit::Console;
 
-pub(crate) fn text(class: &'static str, text: impl Into<String>) -> AnyView {
+pub fn text(class: &'static str, text: impl Into<String>) -> AnyView {
     view! { <span class=class>{text.into()}</span> }.into_any()
 }
 
-pub(crate) fn plain(words: impl Into<String>) -> AnyView {
+pub fn plain(words: impl Into<String>) -> AnyView {
     words.into().into_any()
 }
 
-pub(crate) fn code(text: impl Into<String>) -> AnyView {
+pub fn code(text: impl Into<String>) -> AnyView {
     view! { <code>{text.into()}</code> }.into_any()
 }
 
-pub(crate) fn note(text: impl Into<String>) -> AnyView {
+pub fn note(text: impl Into<String>) -> AnyView {
     view! { <p class="muted">{text.into()}</p> }.into_any()
 }
 
-pub(crate) fn link(path: &str, label: impl Into<String>) -> AnyView {
-    view! { <a href=Console::get().url(path)>{label.into()}</a> }.into_any()
+pub fn link(path: &str, label: impl Into<String>) -> AnyView {
+    view! { <a href=Console::get().url(path) rel=Console::get().rel(path)>{label.into()}</a> }.into_any()
 }
 
-pub(crate) fn group(class: &'static str, parts: Vec<AnyView>) -> AnyView {
+pub fn group(class: &'static str, parts: Vec<AnyView>) -> AnyView {
     view! { <div class=class>{parts}</div> }.into_any()
 }
 
-pub(crate) fn fold(summary: impl Into<String>, parts: Vec<AnyView>) -> AnyView {
+pub fn fold(summary: impl Into<String>, parts: Vec<AnyView>) -> AnyView {
     view! { <details class="fold"><summary>{summary.into()}</summary>{parts}</details> }.into_any()
 }
 
 /// A fold with a form in it. The part that it is in holds still while it is open.
-pub(crate) fn editor(summary: &'static str, form: AnyView) -> AnyView {
+pub fn editor(summary: &'static str, form: AnyView) -> AnyView {
     view! { <details class="fold editor"><summary>{summary}</summary>{form}</details> }.into_any()
 }
 
@@ -45,7 +45,7 @@ pub(crate) fn lines(lines: &[String]) -> AnyView {
     view! { <pre>{lines.join("\n")}</pre> }.into_any()
 }
 
-pub(crate) fn nothing() -> AnyView {
+pub fn nothing() -> AnyView {
     ().into_any()
 }
 
@@ -54,14 +54,14 @@ pub(crate) fn changing(build: impl Fn() -> AnyView + Send + Sync + 'static) -> A
     (Box::new(build) as Box<dyn Fn() -> AnyView + Send + Sync>).into_any()
 }
 
-pub(crate) fn facts(facts: Vec<(&'static str, AnyView)>) -> AnyView {
+pub fn facts(facts: Vec<(&'static str, AnyView)>) -> AnyView {
     let fact =
         |(label, value): (&'static str, AnyView)| view! { <div><dt>{label}</dt><dd>{value}</dd></div> };
     view! { <dl class="facts">{facts.into_iter().map(fact).collect_view()}</dl> }.into_any()
 }
 
 /// A table, a toolbar or a list among its parts runs from edge to edge.
-pub(crate) fn card(title: impl Into<String>, beside_title: AnyView, parts: Vec<AnyView>) -> AnyView {
+pub fn card(title: impl Into<String>, beside_title: AnyView, parts: Vec<AnyView>) -> AnyView {
     let title = title.into();
     view! {
         <section class="card titled" aria-label=title.clone()>
@@ -89,4 +89,14 @@ pub(crate) fn steady<T: Clone + PartialEq + Send + Sync + 'static>(
         let value = value();
         shown.filter(|_| must_hold_still(console)).cloned().unwrap_or(value)
     })
+}
+
+/// Decides only whether a control is shown. The server decides whether it works.
+pub fn may_operate() -> bool {
+    Console::get().may_operate()
+}
+
+/// Keeps a page that has no script current.
+pub fn reload_after(seconds: u32) -> AnyView {
+    view! { <leptos_meta::Meta http_equiv="refresh" content=seconds.to_string() /> }.into_any()
 }

@@ -6,7 +6,7 @@ use leptos::prelude::*;
 
 use crate::live::Live;
 
-pub(crate) fn time(at: DateTime<Utc>) -> AnyView {
+pub fn time(at: DateTime<Utc>) -> AnyView {
     let live = Live::get();
 
     view! {

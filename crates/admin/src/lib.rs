@@ -9,23 +9,42 @@ mod secret;
 mod tokens;
 mod users;
 
+use std::sync::Arc;
+
 use backroom_engine::{Database, explain};
 use backroom_model::operations::{About, Answer, Chunk, Method};
 use backroom_model::{Actor, Error, ErrorKind, Result};
 use futures::Stream;
 use sqlx::PgConnection;
 
+use crate::registry::Entry;
+
 pub use accounts::SESSION_LIFETIME;
-pub use registry::{Input, Perform, operations};
+pub use registry::{Caller, Input, Perform};
 
 #[derive(Clone)]
 pub struct Admin {
     database: Database,
+    entries: Arc<[Entry]>,
 }
 
 impl Admin {
     pub fn new(database: &Database) -> Self {
-        Self { database: database.clone() }
+        Self { database: database.clone(), entries: registry::ENTRIES.into() }
+    }
+
+    /// Adds an application's own operation. Its name and its path must be new.
+    pub fn with<O: Perform>(self) -> Self {
+        Self { entries: self.entries.iter().copied().chain([Entry::of::<O>()]).collect(), ..self }
+    }
+
+    pub fn operations(&self) -> impl Iterator<Item = About> {
+        self.entries.iter().map(|entry| entry.about)
+    }
+
+    fn find(&self, name: &str) -> Result<&Entry> {
+        let entry = self.entries.iter().find(|entry| entry.about.name == name);
+        entry.ok_or_else(|| Error::not_found(format!("there is no operation named {name:?}")))
     }
 
     pub fn database(&self) -> &Database {
@@ -77,7 +96,7 @@ impl Admin {
 
     /// Runs an operation that arrived by name, as from REST or the console.
     pub async fn call_named(&self, actor: &Actor, name: &str, input: Input<'_>) -> Result<Answer> {
-        let entry = registry::find(name)?;
+        let entry = self.find(name)?;
         // Checked before decoding, so that a refusal is audited whatever was sent.
         self.authorize(actor, entry.about, || input.text().to_owned()).await?;
         (entry.call)(self, actor, input).await
@@ -97,7 +116,7 @@ impl Admin {
             let (admin, actor, name, query) = (admin.clone(), actor.clone(), name.clone(), query.clone());
             async move {
                 let Some(cursor) = cursor else { return Ok(None) };
-                if registry::find(&name)?.about.method != Method::Download {
+                if admin.find(&name)?.about.method != Method::Download {
                     return Err(Error::not_found(format!("{name} makes no file")));
                 }
                 let answer =

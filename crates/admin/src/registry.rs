@@ -17,7 +17,7 @@ use crate::{Admin, audit, export, tokens, users};
 
 /// An operation with a body. Call it through [`Admin`], which checks the permission.
 pub trait Perform: Operation {
-    #[doc(hidden)]
+    /// A change runs in the transaction that writes its audit row.
     fn perform<'a>(
         &'a self,
         connection: &'a mut PgConnection,
@@ -26,7 +26,7 @@ pub trait Perform: Operation {
 }
 
 /// An actor, as records name them.
-struct Caller {
+pub struct Caller {
     name: String,
     acts_for_all: bool,
 }
@@ -42,7 +42,7 @@ impl From<&Actor> for Caller {
 }
 
 impl Caller {
-    fn for_cases(&self) -> By<'_> {
+    pub fn for_cases(&self) -> By<'_> {
         By { name: &self.name, acts_for_all: self.acts_for_all }
     }
 }
@@ -57,7 +57,7 @@ macro_rules! register {
             }
         })*
 
-        const ENTRIES: &[Entry] = &[$(Entry { about: <$operation>::ABOUT, call: call::<$operation> }),*];
+        pub(crate) const ENTRIES: &[Entry] = &[$(Entry::of::<$operation>()),*];
     };
 }
 
@@ -209,18 +209,16 @@ impl<'a> Input<'a> {
     }
 }
 
+#[derive(Clone, Copy)]
 pub(crate) struct Entry {
     pub about: About,
     pub call: for<'a> fn(&'a Admin, &'a Actor, Input<'a>) -> BoxFuture<'a, Result<Answer>>,
 }
 
-pub fn operations() -> impl Iterator<Item = About> {
-    ENTRIES.iter().map(|entry| entry.about)
-}
-
-pub(crate) fn find(name: &str) -> Result<&'static Entry> {
-    let entry = ENTRIES.iter().find(|entry| entry.about.name == name);
-    entry.ok_or_else(|| Error::not_found(format!("there is no operation named {name:?}")))
+impl Entry {
+    pub const fn of<O: Perform>() -> Self {
+        Self { about: O::ABOUT, call: call::<O> }
+    }
 }
 
 fn call<'a, O: Perform>(

@@ -1,6 +1,6 @@
 //! Permissions, the audit log, and accounts, against a real PostgreSQL.
 
-use backroom_admin::{Admin, Input, operations};
+use backroom_admin::{Admin, Input};
 use backroom_model::operations::{
     CreateToken, DisableQueueProcessor, GetChart, InviteUser, ListAudit, RevokeToken,
 };
@@ -24,10 +24,9 @@ async fn start() -> (TestDatabase, Admin) {
 #[tokio::test]
 async fn every_operation_admits_just_its_roles_and_every_change_is_audited() {
     let names: Vec<_> = CASES.iter().map(|case| case.name).collect();
-    assert_eq!(operations().map(|about| about.name).collect::<Vec<_>>(), names);
-
     let db = fixture().await;
     let admin = Admin::new(&db.database);
+    assert_eq!(admin.operations().map(|about| about.name).collect::<Vec<_>>(), names);
     for case @ &Case { name, request, roles, is_audited } in CASES {
         for role in Role::ALL {
             let is_allowed = roles.contains(&role);

@@ -6,12 +6,11 @@ use std::time::Duration;
 use backroom_model::{Error, ErrorKind, Result};
 use sqlx::migrate::{MigrateError, Migrator};
 use sqlx::postgres::{PgConnectOptions, PgDatabaseError, PgPoolOptions};
-use sqlx::{ConnectOptions, Connection, PgConnection, PgPool};
+use sqlx::{AssertSqlSafe, ConnectOptions, Connection, PgConnection, PgPool};
 
 use crate::address;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-const MIGRATIONS_TABLE: &str = "backroom.migrations";
 
 /// A PostgreSQL database that has answered. Clones share one pool.
 #[derive(Clone)]
@@ -40,17 +39,23 @@ impl Database {
 
     /// Creates or updates the `backroom` schema. Any number of callers may do so at once.
     pub async fn migrate(&self) -> Result<()> {
+        self.migrate_schema("backroom", migrator()).await
+    }
+
+    /// Does the same for an application's own schema, whose table `migrations` records what has run.
+    pub async fn migrate_schema(&self, schema: &'static str, mut migrator: Migrator) -> Result<()> {
+        // Its own lock belongs to a session, which a pooler does not keep.
+        migrator.set_locking(false);
+        migrator.dangerous_set_table_name(format!("{schema}.migrations"));
         let mut transaction = self.pool.begin().await.map_err(explain)?;
         // Creating a schema takes a right that an owner of an existing one may lack.
-        sqlx::raw_sql(
+        let prepare = format!(
             "select pg_advisory_xact_lock(1650553707, 0);
-             do $$ begin if to_regnamespace('backroom') is null then create schema backroom; end if; end $$;
-             set local client_min_messages = warning",
-        )
-        .execute(&mut *transaction)
-        .await
-        .map_err(explain)?;
-        migrator().run_direct(None, &mut *transaction, false).await.map_err(|cause| match cause {
+             do $$ begin if to_regnamespace('{schema}') is null then create schema {schema}; end if; end $$;
+             set local client_min_messages = warning"
+        );
+        sqlx::raw_sql(AssertSqlSafe(prepare)).execute(&mut *transaction).await.map_err(explain)?;
+        migrator.run_direct(None, &mut *transaction, false).await.map_err(|cause| match cause {
             MigrateError::VersionMissing(version) => Error::invalid(format!(
                 "the database has migration {version} from a newer Backroom: upgrade this program"
             )),
@@ -62,10 +67,10 @@ impl Database {
 
     /// A script that does to an empty database what [`Self::migrate`] does.
     pub fn migration_script() -> String {
-        let mut script = format!(
-            "begin;\ncreate schema if not exists backroom;\ncreate table {MIGRATIONS_TABLE} (
+        let mut script = String::from(
+            "begin;\ncreate schema if not exists backroom;\ncreate table backroom.migrations (
     version bigint primary key, description text not null, installed_on timestamptz not null default now(),
-    success boolean not null, checksum bytea not null, execution_time bigint not null\n);\n"
+    success boolean not null, checksum bytea not null, execution_time bigint not null\n);\n",
         );
         for migration in migrator().iter() {
             let (version, description) = (migration.version, &migration.description);
@@ -73,7 +78,7 @@ impl Database {
                 migration.checksum.iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().concat();
             let _ = write!(
                 script,
-                "\n{}\ninsert into {MIGRATIONS_TABLE} values \
+                "\n{}\ninsert into backroom.migrations values \
                  ({version}, '{description}', now(), true, decode('{checksum}', 'hex'), 0);\n",
                 migration.sql.as_str()
             );
@@ -83,11 +88,7 @@ impl Database {
 }
 
 fn migrator() -> Migrator {
-    let mut migrator = sqlx::migrate!("../../migrations");
-    // Its own lock belongs to a session, which a pooler does not keep.
-    migrator.set_locking(false);
-    migrator.dangerous_set_table_name(MIGRATIONS_TABLE);
-    migrator
+    sqlx::migrate!("../../migrations")
 }
 
 pub(crate) fn engine_pool(options: PgConnectOptions) -> PgPool {

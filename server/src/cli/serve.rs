@@ -40,6 +40,12 @@ pub struct Options {
     /// Apply this rules file at start-up. May be repeated
     #[arg(long, value_name = "FILE")]
     rules: Vec<PathBuf>,
+    /// Also run this built-in application
+    #[arg(long, value_name = "NAME", value_parser = ["kyc"])]
+    app: Option<String>,
+    /// Where the KYC application sends the metadata of documents
+    #[arg(long, env = "BACKROOM_KYC_DMS_URL", value_name = "URL")]
+    kyc_dms_url: Option<String>,
     /// Let file listeners use this folder and those inside it, as well as those that --rules name. May be repeated
     #[arg(long = "allow-folder", env = "BACKROOM_ALLOW_FOLDER", value_name = "FOLDER")]
     allowed_folders: Vec<PathBuf>,
@@ -63,18 +69,26 @@ pub async fn run(options: Options, location: &Location, is_demo: bool) -> Result
         .iter()
         .fold(Listeners::default().allow_folders_of(&rules), Listeners::allow_folder);
     let listener = bind(options.listen.as_deref()).await?;
-    let client = Client::open(location).await?;
+    let mut client = Client::open(location).await?;
     client.database().migrate().await?;
-    apply(&client, rules).await?;
 
     let mut node = node(&options, &client).commands(commands);
-    let mut demo = None;
-    if is_demo {
-        let prepared = Demo::prepare(&client.admin, &client.actor).await?;
-        node = prepared.register(node);
-        listeners = listeners.allow_folder(&prepared.inbox);
-        demo = Some(prepared);
+    let (mut demo, mut applications) = (None, Vec::new());
+    if is_demo || options.app.is_some() {
+        backroom_kyc::migrate(client.database()).await?;
+        (client.admin, node) = (backroom_kyc::register(client.admin), backroom_kyc::add_to(node));
+        let mut console = backroom_kyc::console();
+        if is_demo {
+            let prepared = Demo::prepare(&client.admin, &client.actor).await?;
+            listeners = listeners.allow_folder(&prepared.inbox);
+            (demo, console.outline.tour) = (Some(prepared), crate::demo::tour());
+        } else {
+            apply(&client, backroom_kyc::rules(options.kyc_dms_url.as_deref())?).await?;
+        }
+        applications.push(console);
     }
+    // These may name the application's rules.
+    apply(&client, rules).await?;
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let node = backroom_cases::add_to(listeners.add_to(node)).start().await?;
 
@@ -87,6 +101,7 @@ pub async fn run(options: Options, location: &Location, is_demo: bool) -> Result
         base_path,
         is_ready,
         shutdown: shutdown.clone(),
+        applications,
     });
     let router = home.into_iter().fold(router.await?, |router, home| router.route("/", get(home)));
     let serving = axum::serve(listener, router).with_graceful_shutdown(shutdown.clone().cancelled_owned());

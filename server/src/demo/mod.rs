@@ -1,30 +1,33 @@
-//! The demo: a small shop whose orders flow through the real engine, with one activity of each kind.
+//! The demo: the KYC application, with made-up customers, staff who work on them, and a document system.
 
-use std::path::PathBuf;
-use std::time::Duration;
+mod bank;
+
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use axum::Router;
-use axum::http::{StatusCode, header};
-use axum::response::IntoResponse;
+use axum::extract::State;
+use axum::http::StatusCode;
 use axum::routing::post;
 use backroom_admin::Admin;
-use backroom_engine::{
-    ActivityResult, Attempt, Database, NewItem, NodeBuilder, enqueue_many, explain, parse_rules,
-};
-use backroom_model::operations::{ApplyMode, ApplyRules, CreateToken, RevokeToken};
+use backroom_app::TourStop;
+use backroom_engine::{Database, NewItem, enqueue, explain, parse_rules};
+use backroom_kyc::operations::SaveCountry;
+use backroom_model::operations::*;
 use backroom_model::{Actor, Role};
-use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Map, Value, json};
 use tokio::net::TcpListener;
 
-/// The shop stops making mistakes while this many are waiting to be mended.
-const MOST_BROKEN: i64 = 5;
-/// It stops taking orders while this many items wait, so a disabled processor cannot fill the disk.
-const MOST_WAITING: i64 = 50_000;
+/// ISO 3166 leaves these codes to private use.
+const COUNTRIES: [(&str, &str, &str); 4] = [
+    ("XA", "Northland", "low"),
+    ("XB", "Eastmark", "low"),
+    ("XC", "Southshire", "medium"),
+    ("XD", "Westreach", "high"),
+];
 
 pub struct Demo {
-    database: Database,
+    admin: Admin,
     token: String,
     /// The folder that its listener watches.
     pub inbox: PathBuf,
@@ -32,114 +35,161 @@ pub struct Demo {
 
 impl Demo {
     pub async fn prepare(admin: &Admin, actor: &Actor) -> Result<Self> {
-        let database = admin.database().clone();
-        sqlx::raw_sql(include_str!("schema.sql")).execute(database.pool()).await.map_err(explain)?;
+        let documents = TcpListener::bind("127.0.0.1:0").await?;
+        let kyc = backroom_kyc::rules(Some(&format!("http://{}/documents", documents.local_addr()?)))?;
+        let receiver =
+            Router::new().route("/documents", post(take_document)).with_state(admin.database().clone());
+        tokio::spawn(axum::serve(documents, receiver).into_future());
 
-        let gateway = TcpListener::bind("127.0.0.1:0").await?;
-        let rules = include_str!("rules.toml").replace("GATEWAY", &gateway.local_addr()?.to_string());
-        tokio::spawn(axum::serve(gateway, Router::new().route("/charge", post(charge))).into_future());
-        let (mut rules, inbox) =
-            (parse_rules(&rules, "the demo's rules")?, crate::embedded::data_folder()?.join("demo-inbox"));
-        rules.listener.values_mut().for_each(|rule| rule.directory = Some(inbox.clone()));
-        admin.call(actor, &ApplyRules { rules, mode: ApplyMode::Apply }).await?;
+        let inbox = crate::embedded::data_folder()?.join("demo-inbox");
+        std::fs::create_dir_all(&inbox)?;
+        let mut own = parse_rules(include_str!("rules.toml"), "the demo's rules")?;
+        own.listener.values_mut().for_each(|rule| rule.directory = Some(inbox.clone()));
+        for rules in [kyc, own] {
+            admin.call(actor, &ApplyRules { rules, mode: ApplyMode::Apply }).await?;
+        }
+        let is_new = sqlx::query_scalar("select not exists (select from kyc.countries)")
+            .fetch_one(admin.database().pool());
+        if is_new.await.map_err(explain)? {
+            set_up(admin, actor).await?;
+        }
 
         // The last run's token cannot be shown again. On the first run there is none to revoke.
         let _ = admin.call(actor, &RevokeToken { name: "demo".to_owned() }).await;
         let token =
             admin.call(actor, &CreateToken { name: "demo".to_owned(), role: Role::Producer }).await?.secret;
-        Ok(Self { database, token, inbox })
-    }
-
-    pub fn register(&self, node: NodeBuilder) -> NodeBuilder {
-        node.activity("write-receipt", write_receipt)
+        Ok(Self { admin: admin.clone(), token, inbox })
     }
 
     pub fn instructions(&self, url: &str) -> Result<String> {
-        let quote = |text: &str| format!("'{}'", text.replace('\'', r"'\''"));
+        let quote = |path: &Path| format!("'{}'", path.to_string_lossy().replace('\'', r"'\''"));
         let folder =
             std::env::var_os("BACKROOM_DATA_DIR").map(|_| crate::embedded::data_folder()).transpose()?;
-        let folder = folder.map(|folder| format!("BACKROOM_DATA_DIR={} ", quote(&folder.to_string_lossy())));
-        let backroom = format!(
-            "{}{} --demo",
-            folder.unwrap_or_default(),
-            quote(&std::env::current_exe()?.to_string_lossy())
-        );
-        let (token, order) = (&self.token, r#"{"customer": "me", "country": "DE", "total": 12.5}"#);
-        let file = quote(&self.inbox.join("orders.csv").to_string_lossy());
+        let folder = folder.map(|folder| format!("BACKROOM_DATA_DIR={} ", quote(&folder)));
+        let backroom = format!("{}{} --demo", folder.unwrap_or_default(), quote(&std::env::current_exe()?));
+        let (token, file) = (&self.token, quote(&self.inbox.join("mine.csv")));
+        let event =
+            r#"{"type": "onboarding-requested", "customer": "mine", "name": "My Example", "country": "XA"}"#;
         Ok(format!(
             "
-This is the demo, in a database of its own. Some orders break because they say \"UK\" for \"GB\":
-edit one and requeue it. To queue an order of your own, from SQL, REST or the command line:
+This is the demo: a bank's know-your-customer work, with made-up customers, in a database of its own.
+The overview has things to try. To onboard a customer of your own, from SQL, REST, the command line or a file:
 
-  {backroom} psql -c \"select backroom.enqueue('Orders', json_build_object('customer', 'me', 'country', 'DE', 'total', 12.5))\"
+  {backroom} psql -c \"select backroom.create_case('due-diligence', jsonb_build_object('customer', 'mine', 'name', 'My Example', 'country', 'XA'))\"
 
-  curl {url}/api/v1/queue-processors/Orders/items -H 'Authorization: Bearer {token}' -d '{{\"payload\": {order}}}'
+  curl {url}/api/v1/queue-processors/EDAProcessEvent/items -H 'Authorization: Bearer {token}' -d '{{\"payload\": {event}}}'
 
-  {backroom} enqueue Orders '{order}'
+  {backroom} enqueue EDAProcessEvent '{event}'
 
-Or drop a file of orders where the listener finds it:
-
-  printf 'customer,country,total\\nme,DE,12.5\\nyou,FR,lots\\n' > {file}"
+  printf 'customer,name,country\\nmine,My Example,XA\\n' > {file}"
         ))
     }
 
-    /// Takes about eight orders a second, in waves.
     pub async fn run(self) {
-        let mut ticks = tokio::time::interval(Duration::from_millis(500));
-        ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
-        for tick in 0_u32.. {
-            ticks.tick().await;
-            if let Err(error) = self.take_orders(tick).await {
-                tracing::warn!("the demo could not queue orders: {error}");
-            }
-        }
-    }
-
-    async fn take_orders(&self, tick: u32) -> Result<()> {
-        let (broken, waiting): (i64, i64) = sqlx::query_as(
-            "select count(*) filter (where state = 'broken' and processor = 'Orders'), count(*) from backroom.items",
-        )
-        .fetch_one(self.database.pool())
-        .await?;
-        let wave = 4.0 + 2.5 * (f64::from(tick) / 25.0).sin();
-        let count = if waiting < MOST_WAITING { (wave + fastrand::f64() * 2.0) as usize } else { 0 };
-        let is_mistake = broken < MOST_BROKEN && (tick < 3 || tick.is_multiple_of(60));
-        let orders = (0..count).map(|index| {
-            let customer = format!("customer-{}", fastrand::u32(100..400));
-            let country = if is_mistake && index == 0 {
-                "UK"
-            } else {
-                ["DE", "FR", "GB", "JP", "US"][fastrand::usize(..5)]
-            };
-            let total = f64::from(fastrand::u32(500..20_000)) / 100.0;
-            NewItem::new(&json!({ "customer": customer, "country": country, "total": total }))
-                .map(|item| item.key(customer))
-        });
-        enqueue_many(self.database.pool(), "Orders", &orders.collect::<Result<Vec<_>, _>>()?).await?;
-        Ok(())
+        bank::run(self.admin, self.inbox).await;
     }
 }
 
-/// The payment gateway.
-async fn charge() -> impl IntoResponse {
-    tokio::time::sleep(Duration::from_millis(fastrand::u64(150..600))).await;
-    match fastrand::u8(..25) {
-        0 => (StatusCode::SERVICE_UNAVAILABLE, [(header::RETRY_AFTER, "5")], "the gateway is busy")
-            .into_response(),
-        _ => StatusCode::NO_CONTENT.into_response(),
+pub fn tour() -> Vec<TourStop> {
+    let stops = [
+        (
+            "Publish a regulation",
+            "Add a question, and watch it fan out to the cases in flight.",
+            "/kyc/regulations",
+        ),
+        ("Raise a country's risk", "Each customer there gets a review.", "/kyc/countries"),
+        (
+            "Take the document system down",
+            "Set DemoDocumentSystemDown to true, and items break under one cause. Reset it, and requeue them.",
+            "/administration",
+        ),
+        (
+            "Mend an event",
+            "One has a misspelt type. Edit its payload, and requeue it.",
+            "/queue-processors/EDAProcessEvent/broken-items",
+        ),
+    ];
+    stops
+        .map(|(title, text, path)| TourStop {
+            title: title.to_owned(),
+            text: text.to_owned(),
+            path: path.to_owned(),
+        })
+        .into()
+}
+
+/// Its short delays are ordinary overrides, which can be seen and reset.
+async fn set_up(admin: &Admin, actor: &Actor) -> Result<()> {
+    let (reason, values) = (Some("For the demo".to_owned()), serde_json::from_value::<Map<String, Value>>);
+    let settings = [
+        ("OutboundSynchronizationEnabled", json!(true)),
+        ("EventBundleWindow", json!("10 seconds")),
+        ("RescreeningDelay", json!("20 seconds")),
+        ("RecordsThresholdForSPURequeue", json!(20)),
+    ];
+    for (name, value) in settings {
+        admin
+            .call(
+                actor,
+                &SetSetting { name: name.to_owned(), value, reason: reason.clone(), expires_in: None },
+            )
+            .await?;
     }
-}
-
-#[derive(Deserialize)]
-struct Order {
-    id: i64,
-    customer: String,
-    total: f64,
-}
-
-async fn write_receipt(order: Order, mut attempt: Attempt) -> ActivityResult {
-    let body = format!("Order {} for {}: {:.2}", order.id, order.customer, order.total);
-    let insert = sqlx::query("insert into receipts values ($1, $2)").bind(order.id).bind(body);
-    insert.execute(attempt.transaction().await).await?;
+    let processors = [
+        ("RNGDMSOutboundSync", json!({ "enabled": true, "initial_delay": "1s" })),
+        ("SPU Core", json!({ "rate_limit": "5/s" })),
+    ];
+    for (name, keys) in processors {
+        let request = OverrideQueueProcessor {
+            processor: name.to_owned(),
+            values: values(keys)?,
+            reason: reason.clone(),
+            expires_in: None,
+        };
+        admin.call(actor, &request).await?;
+    }
+    for (name, every) in [
+        ("KYCWatchDog", "5s"),
+        ("KYCDocumentExpiry", "15s"),
+        ("KYCReviewDates", "15s"),
+        ("KYCPolicyMemoryCleanup", "1m"),
+    ] {
+        let values = values(json!({ "schedule": { "every": every } }))?;
+        admin
+            .call(
+                actor,
+                &OverrideJobScheduler {
+                    scheduler: name.to_owned(),
+                    values,
+                    reason: reason.clone(),
+                    expires_in: None,
+                },
+            )
+            .await?;
+    }
+    let misspelt = json!({ "type": "review-requsted", "customer": "C1", "reason": "A branch asked for it." });
+    enqueue(admin.database().pool(), "EDAProcessEvent", NewItem::new(&misspelt)?).await?;
+    for (code, name, risk) in COUNTRIES {
+        admin
+            .call(
+                actor,
+                &SaveCountry {
+                    code: code.to_owned(),
+                    name: Some(name.to_owned()),
+                    risk: Some(risk.to_owned()),
+                },
+            )
+            .await?;
+    }
     Ok(())
+}
+
+async fn take_document(State(database): State<Database>) -> (StatusCode, &'static str) {
+    match sqlx::query_scalar("select backroom.setting('DemoDocumentSystemDown')::boolean")
+        .fetch_one(database.pool())
+        .await
+    {
+        Ok(false) => (StatusCode::NO_CONTENT, ""),
+        _ => (StatusCode::SERVICE_UNAVAILABLE, "the document system is down"),
+    }
 }

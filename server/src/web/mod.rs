@@ -18,7 +18,7 @@ use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::Redirect;
 use axum::routing::{get, post};
 use backroom_admin::Admin;
-use backroom_app::paths;
+use backroom_app::{Application, paths};
 use backroom_engine::store::installation_id;
 use backroom_model::{Error, Result};
 use leptos::config::LeptosOptions;
@@ -40,6 +40,8 @@ pub struct Site {
     pub is_ready: Box<dyn Fn() -> bool + Send + Sync>,
     /// Ends the event streams, which would otherwise hold up a graceful shutdown.
     pub shutdown: CancellationToken,
+    /// Each adds an area to the console. Its operations go in `admin`.
+    pub applications: Vec<Application>,
 }
 
 impl Site {
@@ -102,7 +104,7 @@ pub async fn router(mut site: Site) -> Result<Router> {
         .layer(CsrfLayer::new());
     let site = console
         .merge(assets::routes(&web.leptos))
-        .merge(rest::routes().layer(DefaultBodyLimit::max(LARGEST_BODY)))
+        .merge(rest::routes(&web.site.admin).layer(DefaultBodyLimit::max(LARGEST_BODY)))
         .route("/healthz", get("ok\n"))
         .route("/readyz", get(readiness));
     let site = match base.as_str() {

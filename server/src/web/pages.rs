@@ -88,10 +88,17 @@ pub(super) async fn render(web: &Web, path: &str, visit: Visit) -> Response {
         }));
         provide_context(NotFoundHook(Arc::new(move || page.set_status(StatusCode::NOT_FOUND))));
     };
-    let (options, visit) = (web.leptos.clone(), Visit { base: web.site.base_path.clone(), ..visit });
+    let applications = web.site.applications.iter().filter(|_| visit.actor.is_some());
+    let added_page = applications
+        .clone()
+        .find(|application| application.outline.has(path))
+        .map(|application| application.page);
+    let applications = applications.map(|application| application.outline.clone()).collect();
+    let (options, visit) =
+        (web.leptos.clone(), Visit { base: web.site.base_path.clone(), applications, ..visit });
     // The page is sent whole, so that it needs no script to appear.
     leptos_axum::render_app_async_with_context(context, move || {
-        backroom_app::shell(options.clone(), visit.clone())
+        backroom_app::shell(options.clone(), visit.clone(), added_page)
     })(request)
     .await
 }

@@ -10,7 +10,7 @@ use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get, post};
 use axum::{Json, Router};
-use backroom_admin::Input;
+use backroom_admin::{Admin, Input};
 use backroom_model::operations::{About, CreateCase, Enqueue, Method, Operation};
 use backroom_model::{Actor, Error, ErrorKind, Payload};
 use serde::de::DeserializeOwned;
@@ -18,7 +18,7 @@ use serde::de::DeserializeOwned;
 use super::problem::Problem;
 use super::{LARGEST_BODY, Shared, Web};
 
-pub(super) fn routes() -> Router<Arc<Web>> {
+pub(super) fn routes(admin: &Admin) -> Router<Arc<Web>> {
     let add = |routes: Router<Arc<Web>>, about: About| {
         let handler = match about.method {
             _ if about.name == Enqueue::ABOUT.name => post(enqueue),
@@ -36,7 +36,8 @@ pub(super) fn routes() -> Router<Arc<Web>> {
     let unknown = async || {
         Problem::from(Error::not_found("there is no such path: docs/rest.md lists those under /api/v1"))
     };
-    backroom_admin::operations()
+    admin
+        .operations()
         .fold(Router::new(), add)
         .method_not_allowed_fallback(wrong_method)
         .route("/api/{*rest}", any(unknown))

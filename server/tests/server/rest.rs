@@ -127,8 +127,8 @@ async fn bad_requests_get_a_problem_that_names_the_cause_and_change_nothing() {
 
 #[tokio::test]
 async fn nothing_is_open_but_the_health_checks() {
-    let Api { server, db: _db, .. } = Api::start(&[]).await;
-    for about in backroom_admin::operations() {
+    let Api { server, db, .. } = Api::start(&["--app", "kyc"]).await;
+    for about in backroom_kyc::register(backroom_admin::Admin::new(&db.database)).operations() {
         let path = format!(
             "/api/v1{}",
             about

@@ -17,6 +17,7 @@ async fn serve(admin: &Admin) -> String {
         base_path: String::new(),
         is_ready: Box::new(|| true),
         shutdown: Default::default(),
+        applications: Vec::new(),
     };
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());
@@ -91,7 +92,7 @@ async fn every_operation_admits_just_its_roles_by_either_door() {
         let cookie = created.headers()["set-cookie"].to_str().unwrap().split(';').next().unwrap();
         db.run(&format!("update backroom.users set role = name where name = '{role}'")).await;
 
-        for (about, case) in backroom_admin::operations().zip(CASES) {
+        for (about, case) in admin.operations().zip(CASES) {
             let (is_allowed, name) = (case.roles.contains(&role), case.name);
             assert_eq!(about.name, name);
             case.prepare(&db).await;

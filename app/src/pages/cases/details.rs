@@ -92,6 +92,12 @@ fn summary(case: &Case) -> AnyView {
         (case.children > 0)
             .then(|| ("Children", link(&paths::with(paths::CASES, &[("parent", &case.id)]), children))),
     );
+    for area in Console::get().applications.get_value() {
+        let pages = area.case_pages.iter().filter(|page| page.0 == case.kind);
+        about.extend(
+            pages.map(|page| ("See also", link(&format!("{}{}", area.path, paths::case(&case.id)), &page.1))),
+        );
+    }
     let stages = view! { <ol class="life-cycle" aria-label="Stages">{case.stages.iter().enumerate().filter_map(stage).collect_view()}</ol> };
     let changes = if may_change(case) { changes(case) } else { nothing() };
     card(

@@ -118,15 +118,15 @@ pub struct About {
 }
 
 impl About {
-    const fn get(name: &'static str, permission: Permission, path: &'static str) -> Self {
+    pub const fn get(name: &'static str, permission: Permission, path: &'static str) -> Self {
         Self { name, permission, method: Method::Get, path }
     }
 
-    const fn post(name: &'static str, permission: Permission, path: &'static str) -> Self {
+    pub const fn post(name: &'static str, permission: Permission, path: &'static str) -> Self {
         Self { name, permission, method: Method::Post, path }
     }
 
-    const fn download(name: &'static str, permission: Permission, path: &'static str) -> Self {
+    pub const fn download(name: &'static str, permission: Permission, path: &'static str) -> Self {
         Self { name, permission, method: Method::Download, path }
     }
 
