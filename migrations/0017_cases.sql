@@ -329,13 +329,26 @@ begin
     end if;
 end $$;
 
--- The rest are public. Each needs a GRANT, and all but `update_case` are carried out just after the caller commits.
+-- A producer may execute every function, so the right to work on cases is one on their view, which cannot be written to.
+create function backroom.check_case_right(privilege text) returns void
+language plpgsql as $$
+declare
+    caller name := coalesce(nullif(current_setting('role'), 'none'), session_user);
+begin
+    if not has_table_privilege(caller, 'backroom.cases', privilege) then
+        raise exception 'permission denied: % needs `grant % on backroom.cases`', caller, privilege using errcode = 'insufficient_privilege';
+    end if;
+end $$;
+
+-- The rest are public. All but `update_case` are carried out just after the caller commits.
 
 create function backroom.create_case(type text, data jsonb default '{}', parent text default null) returns text
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
-    id text := backroom.insert_case(type, data, parent, backroom.caller(), false);
+    id text;
 begin
+    perform backroom.check_case_right('insert');
+    id := backroom.insert_case(type, data, parent, backroom.caller(), false);
     perform backroom.command_case(id, '{"do": "start"}');
     return id;
 end $$;
@@ -343,8 +356,10 @@ end $$;
 create function backroom.update_case(id text, data jsonb, version bigint default null) returns void
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
-    own backroom.case_records := backroom.lock_case(id);
+    own backroom.case_records;
 begin
+    perform backroom.check_case_right('update');
+    own := backroom.lock_case(id);
     perform backroom.check_case_version(own, version);
     perform backroom.change_case_data(own, data, false, backroom.caller());
 end $$;
@@ -359,6 +374,7 @@ end $$;
 
 create function backroom.ask_of_case(id text, command jsonb) returns void
 language sql as $$
+    select backroom.check_case_right('update');
     select from backroom.command_case((backroom.find_case(id)).id, command || jsonb_build_object('by', backroom.caller())); select
 $$;
 
@@ -373,6 +389,3 @@ return backroom.ask_of_case(id, jsonb_build_object('do', 'send_back', 'stage', s
 create function backroom.resolve_case(id text, status text default null) returns void
 language sql security definer set search_path = pg_catalog, pg_temp
 return backroom.ask_of_case(id, jsonb_build_object('do', 'resolve', 'status', status));
-
-revoke execute on function backroom.create_case, backroom.update_case, backroom.advance_case, backroom.send_case_back, backroom.resolve_case
-from public;

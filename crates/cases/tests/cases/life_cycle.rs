@@ -144,9 +144,10 @@ async fn sql_creates_a_case_in_the_callers_transaction_with_one_grant() {
     let (db, role) = (&office.db, format!("{}_app", office.db.name));
     let as_app = async |statement: &str| db.try_run(&format!("set local role {role}; {statement}")).await;
     assert!(as_app("select backroom.create_case('t')").await.is_err());
-    db.run(&format!("grant execute on function backroom.create_case to {role}")).await;
+    db.run(&format!("grant insert on backroom.cases to {role}")).await;
     assert!(as_app("select backroom.create_case('t'); select 1 / 0").await.is_err());
     as_app("select backroom.create_case('t', '{\"n\": 1}')").await.unwrap();
+    assert!(as_app("insert into backroom.cases (id) values ('T-9')").await.is_err());
     assert!(as_app("select backroom.resolve_case('T-2')").await.is_err());
     assert!(
         db.try_run("select backroom.enqueue('case-steps', '{\"do\": \"resolve\", \"case\": \"T-2\"}')")

@@ -111,14 +111,25 @@ async fn one_grant_lets_a_role_queue_and_do_nothing_else() {
 
     db.run(&format!("grant execute on all functions in schema backroom to {}_app", db.name)).await;
     as_app("select backroom.enqueue('p', '1'), backroom.enqueue_many('p', array['2'::jsonb])").await.unwrap();
-    for statement in
-        ["table backroom.items", "table backroom.tokens", "select backroom.complete_items(1, 1, '{1}')"]
-    {
+    for statement in [
+        "table backroom.items",
+        "table backroom.tokens",
+        "select backroom.complete_items(1, 1, '{1}')",
+        "select backroom.create_case('t')",
+        "select backroom.update_case('T-1', '{}')",
+        "select backroom.advance_case('T-1')",
+        "select backroom.send_case_back('T-1', 's')",
+        "select backroom.resolve_case('T-1')",
+    ] {
         let refusal = as_app(statement).await.unwrap_err().to_string();
         assert!(refusal.contains("permission denied"), "{statement}: {refusal}");
     }
     assert_eq!(db.count("backroom.items").await, 2);
-    assert_eq!(db.count("pg_proc where pronamespace = 'backroom'::regnamespace and prosecdef").await, 1);
+    let privileged = "select string_agg(proname, ' ' order by proname) from pg_proc where pronamespace = 'backroom'::regnamespace and prosecdef";
+    assert_eq!(
+        db.value::<String>(privileged).await,
+        "advance_case create_case enqueue_many resolve_case send_case_back update_case"
+    );
 }
 
 #[tokio::test]

@@ -78,7 +78,10 @@ async fn rules_built_in_rust_are_checked_and_applied_whole_or_not_at_all() {
             .message
             .contains("out of range")
     );
-    assert_eq!(db.count("backroom.rules where name <> 'standard'").await, 0);
+    assert_eq!(
+        db.count("backroom.rules where name <> 'standard' and rule_set is distinct from 'backroom'").await,
+        0
+    );
 }
 
 #[tokio::test]

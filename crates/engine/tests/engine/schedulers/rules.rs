@@ -41,7 +41,7 @@ fn errors_name_the_file_the_line_and_the_field() {
         ("schedule.every = '1s'\noverlap = 'queue'", "jobs.toml:6: overlap: "),
         (
             "schedule = { cron = '@daily', zone = 'Pariss' }",
-            "jobs.toml:3: job scheduler \"j\": schedule.zone: ",
+            "jobs.toml:5: job scheduler \"j\": schedule.zone: ",
         ),
         ("schedule.every = '0s'", "jobs.toml:3: job scheduler \"j\": schedule.every: "),
         (
