@@ -65,9 +65,10 @@ begin
 end $$;
 
 -- Adds or replaces some items and takes others out, as one new version.
-create function kyc.publish(changed jsonb, removed text[], note text) returns kyc.stacks
+create function kyc.publish(changed jsonb, removed text[], reason text) returns kyc.stacks
 language plpgsql as $$
 declare
+    checked_reason text := kyc.checked_text('reason', reason, 1000);
     stack kyc.stacks;
     items jsonb;
     unknown text;
@@ -94,7 +95,7 @@ begin
         perform kyc.refuse('the regulations may have 1,000 items');
     end if;
     insert into kyc.stacks (version, hash, items, note)
-    values (coalesce(stack.version, 0) + 1, encode(sha256(convert_to(items::text, 'UTF8')), 'hex'), items, kyc.checked_text('note', note, 1000))
+    values (coalesce(stack.version, 0) + 1, encode(sha256(convert_to(items::text, 'UTF8')), 'hex'), items, checked_reason)
     returning * into stack;
     return stack;
 end $$;
@@ -168,8 +169,9 @@ end $$;
 create function kyc.watch_regulations() returns void
 language plpgsql as $$
 declare
-    stack kyc.stacks := (select own::kyc.stacks from kyc.stacks own order by version desc limit 1);
+    stack kyc.stacks;
 begin
+    select * into stack from kyc.latest_stack;
     if backroom.setting('RegulatoryImportInProgress')::boolean then
         raise notice 'It holds off while RegulatoryImportInProgress is true.';
         return;

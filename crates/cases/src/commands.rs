@@ -12,7 +12,7 @@ use crate::store::life::{self, Level};
 use crate::{changes, work};
 
 /// An item that finds its case held comes back later, and leaves its thread to others.
-const PATIENCE: &str = "100ms";
+pub(crate) const PATIENCE: &str = "100ms";
 
 #[derive(Deserialize)]
 struct Envelope {

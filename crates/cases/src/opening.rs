@@ -5,6 +5,7 @@ use backroom_model::{Attachment, CaseTypeRule, Error, Payload, Result};
 use serde::Deserialize;
 use sqlx::PgConnection;
 
+use crate::commands::PATIENCE;
 use crate::life::Life;
 use crate::store::{life, mail};
 
@@ -81,7 +82,7 @@ pub(crate) async fn open(
     };
     let mut parent = None;
     if let Some(id) = answered {
-        let case = Life::lock(db, &id, by, None, "100ms").await?;
+        let case = Life::lock(db, &id, by, None, PATIENCE).await?;
         if !case.is_resolved {
             let [subject, text] =
                 [&mail.subject, &mail.text].map(|text| text.as_deref().unwrap_or_default().trim());
@@ -98,7 +99,7 @@ pub(crate) async fn open(
     } else {
         "It came from a listener.".to_owned()
     };
-    file(Life::lock(db, &id, by, None, "100ms").await?, &kind, item, &mail, &words).await
+    file(Life::lock(db, &id, by, None, PATIENCE).await?, &kind, item, &mail, &words).await
 }
 
 async fn file(mut case: Life<'_>, kind: &str, item: i64, mail: &Mail, words: &str) -> Result<()> {

@@ -15,9 +15,9 @@ use serde_json::json;
 
 use super::COUNTRIES;
 
-/// No customer arrives beyond either, as cases are never deleted. Documents go on being renewed.
+/// No more arrive, as cases are never deleted. Documents go on being renewed.
 const MOST_CUSTOMERS: i64 = 10_000;
-/// Nor are they renewed beyond this, so a processor that is left disabled cannot fill the disk.
+/// The bank rests while more wait, so a processor that is left disabled cannot fill the disk.
 const MOST_ITEMS: i64 = 20_000;
 /// Staff leave so many in each workbasket, for the user and for the service levels.
 const BACKLOG: u32 = 8;

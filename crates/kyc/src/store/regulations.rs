@@ -13,7 +13,7 @@ pub(crate) async fn latest(db: &mut PgConnection, _: &GetRegulations, _: &Actor)
 }
 
 pub(crate) async fn publish(db: &mut PgConnection, request: &PublishRegulations, _: &Actor) -> Result<Stack> {
-    let query = query_scalar("select to_json(kyc.publish($1, $2, kyc.checked_text('reason', $3, 1000)))");
+    let query = query_scalar("select to_json(kyc.publish($1, $2, $3))");
     one(db, query.bind(Json(&request.items)).bind(&request.remove).bind(&request.reason)).await
 }
 
